@@ -1,0 +1,51 @@
+"""Checks on parameters. Each raises a `ValueError` that names the parameter."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._engine.threads import choose_threads
+
+
+def _is_integer(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def check_count(name: str, value: Any, least: int = 1, alternative: str = "") -> int:
+    if not (_is_integer(value) and value >= least):
+        raise ValueError(
+            f"{name} must be {alternative}an integer of at least {least}; got {value!r}."
+        )
+    return int(value)
+
+
+def check_non_negative(name: str, value: Any) -> float:
+    if not (isinstance(value, float | int | Real) and 0 <= float(value) < math.inf):
+        raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...], alternative: str = "") -> str:
+    if not (isinstance(value, str) and value in choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be {alternative}one of {listed}; got {value!r}.")
+    return value
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_verbose(value: Any) -> int:
+    return int(value) if isinstance(value, bool | np.bool_) else check_count("verbose", value, 0)
+
+
+def check_n_jobs(n_jobs: Any) -> int:
+    """The number of threads that `n_jobs` asks for."""
+    if n_jobs is not None and not (_is_integer(n_jobs) and n_jobs != 0):
+        raise ValueError(f"n_jobs must be None or a nonzero integer; got {n_jobs!r}.")
+    return choose_threads(n_jobs).number

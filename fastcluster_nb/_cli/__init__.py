@@ -1,0 +1,1 @@
+"""The `fastcluster-nb` command."""

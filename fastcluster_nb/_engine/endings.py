@@ -1,0 +1,47 @@
+"""What the tile can do with its scores."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import inline
+from .memory import store_first
+from .simd import Vec, full_like, maximum, minimum, splat, sqrt, where
+
+
+class TwoLeast(NamedTuple):
+    """The state is each lane's least score, the first row that has it, and the next least score."""
+
+    def update(self, state: tuple[Vec, Vec, Vec], j: int, scores: Vec) -> tuple[Vec, Vec, Vec]:
+        least, index, runner_up = state
+        return (
+            minimum(scores, least),
+            where(scores < least, j, index),
+            minimum(maximum(scores, least), runner_up),
+        )
+
+
+@inline
+def begin_two_least(like: Vec) -> tuple[Vec, Vec, Vec]:
+    return full_like(like, np.inf), splat(np.uint32(0), like), full_like(like, np.inf)
+
+
+class MarkBelow(NamedTuple):
+    """The state is an int32 per lane, in which a score not above its limit sets bit `j % 32`."""
+
+    limits: Vec
+
+    def update(self, marks: Vec, j: int, scores: Vec) -> Vec:
+        return where(scores > self.limits, marks, marks | (1 << (j & 31)))
+
+
+class StoreRoots(NamedTuple):
+    """Write the square roots of row j's scores to `out[j, column:]`, as far as they fit."""
+
+    out: np.ndarray
+    column: int
+
+    def update(self, state: int, j: int, scores: Vec) -> int:
+        width = self.out.shape[1]
+        store_first(self.out, np.int64(j) * width + self.column, width - self.column, sqrt(scores))
+        return state

@@ -1,0 +1,67 @@
+"""The decorators that compile code, and the one set of compiler options."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numba
+from numba import extending
+
+from .cache import KernelCache
+
+_P = ParamSpec("_P")
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# No fastmath: error margins and compensated sums rely on IEEE arithmetic. No reference counting
+# (`_nrt`): kernels allocate nothing, and run and compile faster without it.
+STRICT = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINE = {**STRICT, "forceinline": True, "no_cpython_wrapper": True}
+
+
+def compile_lazily(function: _F, cache_as: str | None, **options: Any) -> _F:
+    """Compile `function` at its first call, and cache it under a name that identifies its code."""
+    options = {**STRICT, **options}
+    dispatcher = numba.jit(**options)(function)
+    if cache_as is not None:
+        dispatcher._cache = KernelCache(cache_as, options)
+    return cast(_F, dispatcher)
+
+
+def cache_name(function: Callable[..., Any]) -> str | None:
+    """The name to cache `function` under, or None if the package's source does not determine it."""
+    ours = function.__module__.partition(".")[0] == __name__.partition(".")[0]
+    if not ours or function.__closure__:
+        return None
+    return f"{function.__module__}.{function.__qualname__}"
+
+
+def kernel(function: _F) -> _F:
+    """A serial compiled function to call from Python."""
+    return compile_lazily(function, cache_name(function), nogil=True)
+
+
+def inline(function: _F) -> _F:
+    """A function for compiled code to call, merged into its caller."""
+    return cast(_F, extending.register_jitable(**INLINE)(function))
+
+
+def specialise(function: Callable[..., Any]) -> Callable[[_F], _F]:
+    """Register a chooser that, given argument types, returns the body of `function` for them."""
+    return cast(Callable[[_F], _F], extending.overload(function, jit_options=INLINE, strict=False))
+
+
+def method(name: str) -> Callable[..., Any]:
+    """A compiled function that calls the method `name` of its first argument, a named tuple.
+
+    Numba tells named tuples apart by class name, so those names must be unique in the package.
+    """
+
+    def call(self: Any, *args: Any) -> Any:
+        return getattr(self, name)(*args)
+
+    specialise(call)(lambda self, *args: getattr(self.instance_class, name))
+    return call
+
+
+def intrinsic(define: Callable[Concatenate[Any, _P], Any]) -> Callable[_P, Any]:
+    """Numba's `intrinsic`, typed as its callers see it, with constants kept as literals."""
+    return cast(Callable[_P, Any], extending.intrinsic(prefer_literal=True)(define))

@@ -1,0 +1,204 @@
+"""Data as blocks of rows: the seam between drivers and wherever the rows live.
+
+A *chunk* is a run of rows whose length depends on the data's width alone. Sums are taken chunk by
+chunk and merged in order, and a block is a whole number of chunks, so no bit of a result depends on
+the thread count or on the supplier.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .jit import inline, kernel
+
+_BLOCK_BYTES = 1 << 23
+_CHUNK_CELLS, _CHUNK_ROWS = 1 << 17, (64, 4096)
+_ORIGIN_SAMPLE = 31
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A read-only view. Numba compiles writable and read-only inputs apart; this makes them one."""
+    view = array.view(np.ndarray)
+    view.setflags(write=False)
+    return view
+
+
+NO_WEIGHTS = read_only(np.empty(0))
+
+
+class Block(NamedTuple):
+    start: int  # Among the supplier's own rows.
+    first_chunk: int
+    n_chunks: int
+    X: np.ndarray  # Read-only, C-contiguous, float32 or float64.
+    weights: np.ndarray  # Read-only float64; empty if every weight is 1.
+
+
+class Rows(ABC):
+    """A supplier of rows, which may hold one share of data that is spread over several processes.
+
+    Arrays with an entry per row cover the supplier's own rows. Row numbers are those of the whole
+    data. Drivers combine rows only through `total`, `draw`, `largest` and `fetch`, which stand on
+    `gather`: a supplier of one share overrides that, and sets `first_row` and `n_total`.
+    """
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: DTypeLike, weights: np.ndarray | None
+    ) -> None:
+        self.n_rows, self.n_features = shape
+        self.first_row, self.n_total = 0, self.n_rows
+        self.dtype = np.dtype(dtype)
+        self.weights = NO_WEIGHTS if weights is None else read_only(weights)
+        fitting = 1 << (_CHUNK_CELLS // self.n_features).bit_length() >> 1
+        self.chunk_rows = min(max(fitting, _CHUNK_ROWS[0]), _CHUNK_ROWS[1])
+        self.n_chunks = -(-self.n_rows // self.chunk_rows)
+
+    @abstractmethod
+    def blocks(self) -> Iterable[Block]:
+        """This supplier's rows, in order."""
+
+    @abstractmethod
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        """Some of this supplier's own rows, as a new array of `dtype`."""
+
+    def gather(self, value: np.ndarray) -> np.ndarray:
+        """Every share's `value`, in row order, joined along the first axis."""
+        return value
+
+    def total(self, statistics: np.ndarray) -> Any:
+        """The sum over the first axis, and over all shares, of per-chunk statistics."""
+        return np.add.reduce(self.gather(np.add.reduce(statistics, keepdims=True)))
+
+    def draw(
+        self, masses: np.ndarray, quantiles: np.ndarray, chunk_masses: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The rows at `quantiles` of the cumulative mass; none if there is no mass.
+
+        A row of no mass is never drawn. `chunk_masses` saves summing `masses` by chunk.
+        """
+        if chunk_masses is None:
+            chunk_masses = np.add.reduceat(masses, np.arange(0, self.n_rows, self.chunk_rows))
+        own_mass = np.add.reduce(chunk_masses)
+        shares = self.gather(np.array([(self.first_row, own_mass)]))
+        ahead = sum(mass for first, mass in shares.tolist() if first < self.first_row)
+        found = np.empty((1, len(quantiles)), np.int64)
+        targets = quantiles * np.add.reduce(shares[:, 1]) - ahead
+        _locate(masses, chunk_masses, self.chunk_rows, targets, self.first_row, found[0])
+        drawn: np.ndarray = np.maximum.reduce(self.gather(found))
+        return drawn[drawn >= 0]
+
+    def largest(self, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Up to `count` rows of largest positive value, largest first then by row; and the values."""
+        cut = np.partition(values, -count)[-count] if count < len(values) else 0
+        own = np.flatnonzero(values > cut)
+        if cut > 0:
+            own = np.append(own, np.flatnonzero(values == cut)[: count - len(own)])
+        numbers, found = self.gather(own + self.first_row), self.gather(values[own])
+        order = np.lexsort((numbers, -found))[:count]
+        return numbers[order], found[order]
+
+    def owned(self, numbers: np.ndarray) -> np.ndarray:
+        """The positions in this supplier of those of the rows `numbers` that it holds."""
+        positions: np.ndarray = numbers - self.first_row
+        return positions[(positions >= 0) & (positions < self.n_rows)]
+
+    def fetch(self, numbers: np.ndarray) -> np.ndarray:
+        """The rows with these numbers, in float64."""
+        own = self.owned(numbers)
+        held, found = self.gather(own + self.first_row), self.gather(self.take(own))
+        order = np.argsort(held)
+        return found[order[np.searchsorted(held[order], numbers)]].astype(np.float64, copy=False)
+
+    def masses(self) -> np.ndarray:
+        """A new array of the rows' weights."""
+        return self.weights.copy() if len(self.weights) else np.ones(self.n_rows)
+
+    def typical_row(self) -> np.ndarray:
+        """A point among this supplier's rows that outliers do not move: medians of a sample."""
+        if self.n_rows == 0:
+            return np.zeros(self.n_features, self.dtype)
+        sample = self.take(np.arange(0, self.n_rows, -(-self.n_rows // _ORIGIN_SAMPLE)))
+        sample.sort(axis=0)
+        return np.ascontiguousarray(sample[len(sample) // 2])
+
+    def _block(self, start: int, X: np.ndarray) -> Block:
+        first_chunk, n_chunks = start // self.chunk_rows, -(-len(X) // self.chunk_rows)
+        return Block(
+            start, first_chunk, n_chunks, read_only(X), self.weights[start : start + len(X)]
+        )
+
+
+class ArrayRows(Rows):
+    """An aligned C-contiguous float array, in memory or mapped, used in place as one block."""
+
+    def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None:
+        super().__init__(X.shape, X.dtype, weights)
+        self._blocks = (self._block(0, X),)
+
+    def blocks(self) -> Iterable[Block]:
+        return self._blocks
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        return self._blocks[0].X.take(positions, axis=0)
+
+
+class SlicedRows(Rows):
+    """Anything with a shape that can be sliced by rows, converted one block at a time."""
+
+    def __init__(
+        self,
+        source: Any,
+        dtype: DTypeLike,
+        weights: np.ndarray | None = None,
+        block_bytes: int = _BLOCK_BYTES,
+    ) -> None:
+        super().__init__(source.shape, dtype, weights)
+        self._source = source
+        chunk_bytes = self.chunk_rows * self.n_features * self.dtype.itemsize
+        self._block_rows = self.chunk_rows * max(1, block_bytes // chunk_bytes)
+
+    def blocks(self) -> Iterator[Block]:
+        for start in range(0, self.n_rows, self._block_rows):
+            part = self._source[start : start + self._block_rows]
+            yield self._block(start, np.require(part, self.dtype, ["C", "ALIGNED"]))
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        found = np.empty((len(positions), self.n_features), self.dtype)
+        for at, position in enumerate(positions):
+            found[at] = self._source[position : position + 1][0]
+        return found
+
+
+@kernel
+def _locate(
+    masses: np.ndarray,
+    chunk_masses: np.ndarray,
+    chunk_rows: int,
+    targets: np.ndarray,
+    first_row: int,
+    found: np.ndarray,
+) -> None:
+    """For each target, the last row of positive mass with no more than that mass before it, or -1."""
+    for t in range(len(targets)):
+        chunk, remaining = _last_within(chunk_masses, targets[t])
+        found[t] = -1
+        if chunk >= 0:
+            start = chunk * chunk_rows
+            found[t] = (
+                first_row + start + _last_within(masses[start : start + chunk_rows], remaining)[0]
+            )
+
+
+@inline
+def _last_within(masses: np.ndarray, target: float) -> tuple[int, float]:
+    last, before_last, before = -1, 0.0, 0.0
+    for i in range(len(masses)):
+        if before > target:
+            break
+        if masses[i] > 0:
+            last, before_last = i, before
+        before += masses[i]
+    return last, target - before_last

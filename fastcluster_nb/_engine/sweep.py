@@ -1,0 +1,154 @@
+"""Sweeps: a serial kernel run over numbered tasks by the package's one `prange` loop.
+
+A kernel is compiled once, behind a C entry point. The parallel loop and its serial twin both call
+that same machine code, so they cannot disagree, and no kernel pays to compile a `prange` of its own.
+"""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, Generic, ParamSpec
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import prange, types
+from numba.core import cgutils
+
+from .jit import INLINE, cache_name, compile_lazily, inline, intrinsic
+from .memory import add_atomically
+from .pool import run_in_pool
+
+_P = ParamSpec("_P")
+
+# A job is an int64 array: these slots, then the kernel's arguments. Workers contend for _NEXT, so
+# it has a cache line to itself.
+_NEXT, _STOP, _ENTRY, _FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 8, 9, 10, 16, 400
+_ENTRY_TYPE = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t, ir.IntType(64), ir.IntType(64)])
+
+# Costs count multiply-adds in a tile, of which a core does about 1e11 a second.
+_COST_PER_THREAD = 1_000_000  # Less work than this does not repay waking a thread.
+_COST_PER_CALL = 4_000_000_000  # Per thread. Python sees Ctrl-C between calls.
+
+
+def _slot(context: Any, builder: Any, job_type: Any, job: Any, index: int) -> Any:
+    data = context.make_array(job_type)(context, builder, job).data
+    return builder.gep(data, [cgutils.intp_t(index)])
+
+
+def _define_entry(context: Any, module: Any, compiled: Any, packed: Any) -> Any:
+    """Emit `int entry(void *arguments, task, worker)`, which returns 1 if the kernel raised."""
+    entry = ir.Function(module, _ENTRY_TYPE, module.get_unique_name("entry"))
+    entry.linkage = "internal"
+    builder = ir.IRBuilder(entry.append_basic_block())
+    pointer, task, worker = entry.args
+    model = context.data_model_manager[packed]
+    pointer = builder.bitcast(pointer, model.get_data_type().as_pointer())
+    arguments = cgutils.unpack_tuple(builder, model.load_from_data_pointer(builder, pointer))
+    status, _ = context.call_internal_no_propagate(
+        builder, compiled.fndesc, compiled.signature, [task, worker, *arguments]
+    )
+    builder.ret(builder.zext(status.is_error, cgutils.int32_t))
+    return entry
+
+
+@intrinsic
+def _write_job(typingctx: Any, job: Any, body: Any, arguments: Any) -> Any:
+    call = body.get_call_type(typingctx, (types.int64, types.int64, *arguments), {})
+    compiled = body.dispatcher.overloads[call.args]
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        model = context.data_model_manager[arguments]
+        if context.get_abi_sizeof(model.get_data_type()) > 8 * (_JOB_SLOTS - _ARGUMENTS):
+            raise TypeError("the kernel's arguments do not fit in a job")
+        context.add_linking_libs([compiled.library])
+        entry = _define_entry(context, builder.module, compiled, arguments)
+        address = builder.ptrtoint(entry, ir.IntType(64))
+        builder.store(address, _slot(context, builder, job, args[0], _ENTRY))
+        target = _slot(context, builder, job, args[0], _ARGUMENTS)
+        data = model.as_data(builder, args[2])
+        builder.store(data, builder.bitcast(target, data.type.as_pointer()))
+
+    return types.void(job, body, arguments), codegen
+
+
+@intrinsic
+def _call_entry(typingctx: Any, job: Any, task: Any, worker: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.load(_slot(context, builder, job, args[0], _ENTRY))
+        arguments = _slot(context, builder, job, args[0], _ARGUMENTS)
+        entry = builder.inttoptr(address, _ENTRY_TYPE.as_pointer())
+        return builder.call(entry, [builder.bitcast(arguments, cgutils.voidptr_t), *args[1:]])
+
+    return types.int32(job, types.int64, types.int64), codegen
+
+
+@inline
+def _work(job: np.ndarray, worker: int) -> None:
+    while True:
+        task = add_atomically(job, _NEXT, 1)
+        if task >= job[_STOP]:
+            return
+        if _call_entry(job, task, worker):
+            job[_FAILED] = 1
+
+
+def _run_workers(job: np.ndarray, start: int, stop: int, n_workers: int) -> int:
+    job[_NEXT], job[_STOP], job[_FAILED] = start, stop, 0
+    for worker in prange(n_workers):
+        _work(job, worker)
+    return job[_FAILED]
+
+
+_run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
+_run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, parallel=True)
+
+
+class Job:
+    """A kernel bound to its arguments, which may be run any number of times."""
+
+    __slots__ = ("_arguments", "_slots")
+
+    def __init__(self, slots: np.ndarray, arguments: tuple[Any, ...]) -> None:
+        self._slots = slots
+        self._arguments = arguments  # Keeps alive the arrays that the slots point to.
+
+    def run(self, n_tasks: int, task_cost: float, n_threads: int) -> None:
+        """Run tasks 0 to `n_tasks`, in no set order, on workers numbered below `n_threads`."""
+        workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD)) or 1
+        start = 0
+        while start < n_tasks:
+            per_worker = int(_COST_PER_CALL / (task_cost + 1)) or 1
+            stop = min(n_tasks, start + per_worker * workers)
+            if workers > 1 and self._try_parallel(start, stop, workers):
+                failed = self._slots[_FAILED]
+            else:
+                stop = min(stop, start + per_worker)
+                failed = _run_serial(self._slots, start, stop, 1)
+            if failed:  # Kernels raise nothing themselves, so this is NUMBA_BOUNDSCHECK.
+                raise IndexError("a kernel indexed an array out of bounds")
+            start = stop
+
+    def _try_parallel(self, start: int, stop: int, workers: int) -> bool:
+        return run_in_pool(lambda: _run_parallel(self._slots, start, stop, workers), workers)
+
+
+class Sweep(Generic[_P]):
+    """Decorates `kernel(task, worker, *arguments)`. Calling it with the arguments gives a `Job`.
+
+    A task writes only outputs that no other task touches, and `worker` picks its scratch space.
+    """
+
+    def __init__(self, function: Callable[Concatenate[int, int, _P], None]) -> None:
+        body = numba.jit(**INLINE)(function)
+
+        def bind(slots: np.ndarray, *arguments: Any) -> None:
+            _write_job(slots, body, arguments)
+
+        # Symbols are named after the function, and cached ones from different kernels must differ.
+        bind.__qualname__ = f"{function.__module__}.{function.__qualname__}.bind"
+        self._bind = compile_lazily(bind, cache_name(function))
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *arguments: _P.args, **keywords: _P.kwargs) -> Job:
+        slots = np.empty(_JOB_SLOTS, np.int64)
+        self._bind(slots, *arguments, **keywords)
+        return Job(slots, arguments)

@@ -1,0 +1,51 @@
+"""Exact squared distances from rows to their own centres."""
+
+import numpy as np
+
+from .._engine.exact import sq_distance
+from .._engine.rows import Rows
+from .._engine.sweep import Sweep
+
+_NO_LABELS, _NO_OUTPUT = np.empty(0, np.uint32), np.empty(0)
+
+
+@Sweep
+def _measure(
+    task: int,
+    worker: int,
+    X: np.ndarray,
+    weights: np.ndarray,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    chunk_rows: int,
+    totals: np.ndarray,
+    sq_dists: np.ndarray,
+) -> None:
+    total = 0.0
+    for i in range(task * chunk_rows, min((task + 1) * chunk_rows, len(X))):
+        at = np.uint64(i)
+        sq_dist = sq_distance(X, i, centers, np.int64(labels[at]) if len(labels) else 0)
+        total += sq_dist * weights[at] if len(weights) else sq_dist
+        if len(sq_dists):
+            sq_dists[at] = sq_dist
+    totals[task] = total
+
+
+def inertia(
+    rows: Rows,
+    centers: np.ndarray,
+    n_threads: int,
+    labels: np.ndarray = _NO_LABELS,
+    sq_dists: np.ndarray = _NO_OUTPUT,
+) -> float:
+    """The weighted sum of squared distances to `centers[labels]`, or to a single centre.
+
+    Each row's unweighted squared distance goes to `sq_dists`, if that is given.
+    """
+    totals = np.empty(rows.n_chunks)
+    cost = 20 * rows.chunk_rows * (rows.n_features + 4)
+    for block in rows.blocks():
+        own, out, sums = labels[block.start :], sq_dists[block.start :], totals[block.first_chunk :]
+        job = _measure(block.X, block.weights, centers, own, rows.chunk_rows, sums, out)
+        job.run(block.n_chunks, cost, n_threads)
+    return float(rows.total(totals))

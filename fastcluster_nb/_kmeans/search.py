@@ -1,0 +1,86 @@
+"""The sweep that gives each row its nearest centre."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.exact import settle
+from .._engine.frame import LEAST_BOUND, ROUND_DOWN, ROUND_UP, Frame, Targets, pack_framed, screen
+from .._engine.memory import add_atomically, spill
+from .._engine.packing import prefetch_row
+from .._engine.sweep import Sweep
+from .bounds import Bounds, collect_unsettled
+from .neighbours import Neighbours, list_candidates, sort_by_cluster
+
+
+class SearchSpace(NamedTuple):
+    """Scratch space of the search."""
+
+    panels: np.ndarray  # Per worker.
+    lists: np.ndarray  # Per worker, two lists as long as a task.
+    counting: np.ndarray  # 0, 1, 2, ... up to the longer of a task and the centres.
+    patience: np.ndarray  # One count, shared: how many more rows the screen may fail to resolve.
+
+
+@Sweep
+def search(
+    task: int,
+    worker: int,
+    X: np.ndarray,
+    frame: Frame,
+    targets: Targets,
+    bounds: Bounds,
+    drift: np.ndarray,
+    neighbours: Neighbours,
+    space: SearchSpace,
+) -> None:
+    """Label a task's rows. With no `drift` all are searched; with no `neighbours`, against all.
+
+    Once patience runs out, tasks do nothing, and the pass must be run again with a wider screen.
+    """
+    if space.patience[0] < 0:
+        return
+    start = task * space.lists.shape[2]
+    X = X[start : start + space.lists.shape[2]]
+    panel, lanes = space.panels[worker], space.panels.shape[2]
+    rows, picks = space.counting[: len(X)], space.counting[: len(targets.exact)]
+    is_pruned = len(drift) > 0 and len(neighbours.gaps) > 0
+    if len(drift):
+        rows = space.lists[worker, 0]
+        rows = rows[: collect_unsettled(bounds, drift, start, start + len(X), rows)]
+        if is_pruned:
+            sort_by_cluster(neighbours, worker, bounds, start, rows, space.lists[worker, 1])
+            rows = space.lists[worker, 1][: len(rows)]
+    labels, uppers, lowers = bounds.labels[start:], bounds.upper[start:], bounds.lower[start:]
+
+    unresolved, clearance = 0, 0.0
+    for first in range(0, len(rows), lanes):
+        group = rows[first : first + lanes]
+        sq_norms = pack_framed(panel, frame, X, group)
+        for ahead in range(first + lanes, min(first + 2 * lanes, len(rows))):
+            prefetch_row(X, np.int64(rows[np.uint64(ahead)]))
+        if is_pruned:
+            span = np.int64(labels[group[0]]), np.int64(labels[group[len(group) - 1]])
+            picks, clearance = list_candidates(neighbours, worker, span[0], span[1])
+        found = screen(frame, targets, panel, sq_norms, picks)
+        found_labels, found_upper, found_lower = spill(found[0]), spill(found[1]), spill(found[2])
+
+        for lane in range(len(group)):
+            i = group[lane]
+            label, upper, lower = found_labels[lane], found_upper[lane], found_lower[lane]
+            if not upper < lower:
+                label, least, runner_up = settle(X, np.int64(i), targets.exact, picks)
+                upper = np.float32(math.sqrt(least) * frame.scale * ROUND_UP + LEAST_BOUND)
+                lower = np.float32(math.sqrt(runner_up) * frame.scale * ROUND_DOWN - LEAST_BOUND)
+                unresolved += least < runner_up  # No screen, however wide, resolves a true tie.
+            if is_pruned:
+                radius = neighbours.radii[worker][labels[i]]
+                outside = (radius + radius - uppers[i] + np.float32(clearance)) * np.float32(
+                    ROUND_DOWN
+                )
+                lower = outside if outside < lower else lower
+            labels[i] = label
+            if len(uppers):
+                uppers[i], lowers[i] = upper, lower
+    add_atomically(space.patience, 0, -unresolved)

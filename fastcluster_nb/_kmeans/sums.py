@@ -1,0 +1,190 @@
+"""Cluster sums, updated only for the rows that moved, and the means that they give.
+
+Sums are compensated pairs, so a mean is the correctly rounded one in all but freak cases, however
+far the data lies from zero and however many rows have passed through the cluster. Chunk c adds to
+copy c % n_copies, in row order, and threads share a copy by taking a range of clusters each. The
+order of additions therefore depends on the data's shape alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.compensated import divide, two_product, two_sum
+from .._engine.jit import inline, kernel
+from .._engine.memory import (
+    aligned_empty,
+    append_bits,
+    load,
+    load_first,
+    round_up,
+    store,
+    store_first,
+)
+from .._engine.packing import prefetch_row
+from .._engine.rows import Rows
+from .._engine.simd import bits, convert, lane_numbers, least_lane, maximum, splat, sum_lanes, where
+from .._engine.sweep import Sweep
+from .._engine.target import DOUBLE_LANES, MASK_LANES
+
+_MOST_COPIES, _CELLS_IN_COPIES = 32, 8192  # Merging them takes a few microseconds.
+_LOOK_AHEAD = 16  # Rows.
+# A pair keeps about 100 bits, so a sum that has fallen this far from its peak may be short of 53.
+_COLLAPSE = 2.0**-30
+_NO_LABELS = np.empty(0, np.uint32)
+
+
+class Sums(NamedTuple):
+    # (k, 2, padded d + 1): high and low parts of each cluster's weighted sum, then of its weight.
+    totals: np.ndarray
+    peaks: np.ndarray  # (k, 2): the largest coordinate and weight since the sums were last rebuilt.
+
+
+class Means(NamedTuple):
+    centers: np.ndarray  # An empty cluster keeps its old centre.
+    sums: Sums
+    sq_shift: float  # Summed over the centres.
+    n_empty: int
+
+
+@inline
+def _add_row(totals: np.ndarray, cluster: int, X: np.ndarray, i: int, weight: float) -> None:
+    d, width = X.shape[1], totals.shape[2]
+    for f in range(0, width, DOUBLE_LANES):
+        x = convert(load_first(X, i * d + f, d - f, DOUBLE_LANES), np.float64)
+        x = where(lane_numbers(x) == d - f, 1.0, x)
+        at = cluster * 2 * width + f
+        low = load(totals, at + width, x)
+        if abs(weight) == 1:
+            x *= weight
+        else:
+            x, lost = two_product(x, splat(weight, x))
+            low += lost
+        high, lost = two_sum(load(totals, at, x), x)
+        store(totals, at, high)
+        store(totals, at + width, low + lost)
+
+
+@Sweep
+def _add_moves(
+    task: int,
+    worker: int,
+    X: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    previous: np.ndarray,
+    first_chunk: int,
+    n_ranges: int,
+    lists: np.ndarray,
+    changes: np.ndarray,
+) -> None:
+    """Add to one copy, for one range of clusters, the rows that came, less those that left."""
+    n_copies, k, chunk_rows = changes.shape[0], changes.shape[1], lists.shape[1]
+    chunk, part = task // n_ranges, task % n_ranges
+    low, high = k * part // n_ranges, k * (part + 1) // n_ranges
+    totals, moved = changes[(first_chunk + chunk) % n_copies], lists[worker]
+    for start in range(chunk * chunk_rows, len(X), n_copies * chunk_rows):
+        stop, count = min(start + chunk_rows, len(X)), 0
+        for first in range(start, stop, MASK_LANES):
+            new = load(labels, first, MASK_LANES)
+            concerned = (new >= low) & (new < high)
+            if len(previous):
+                old = load(previous, first, MASK_LANES)
+                concerned = (concerned | ((old >= low) & (old < high))) & ~(old == new)
+            word = bits(concerned) & ((1 << min(stop - first, MASK_LANES)) - 1)
+            count = append_bits(moved, count, first - start, word)
+        for p in range(-_LOOK_AHEAD, count):
+            if p + _LOOK_AHEAD < count:
+                prefetch_row(X, start + moved[np.uint64(p + _LOOK_AHEAD)])
+            if p >= 0:
+                i = start + moved[p]
+                weight = weights[np.uint64(i)] if len(weights) else 1.0
+                if low <= labels[np.uint64(i)] < high:
+                    _add_row(totals, np.int64(labels[np.uint64(i)]), X, i, weight)
+                if len(previous) and low <= previous[np.uint64(i)] < high:
+                    _add_row(totals, np.int64(previous[np.uint64(i)]), X, i, -weight)
+
+
+@kernel
+def _merge(
+    changes: np.ndarray, totals: np.ndarray, peaks: np.ndarray, centers: np.ndarray
+) -> tuple[float, int, bool]:
+    """Add `changes` to the sums and move `centers` to the means, in place.
+
+    Returns the squared shift, the number of empty clusters, and whether any sum has collapsed.
+    """
+    (k, d), width = centers.shape, totals.shape[2]
+    sq_shift, n_empty, has_collapsed = splat(0.0, DOUBLE_LANES), 0, False
+    for j in range(k):
+        largest = splat(0.0, DOUBLE_LANES)
+        for f in range(0, width, DOUBLE_LANES):
+            at = j * 2 * width + f
+            high, low = load(totals, at, largest), load(totals, at + width, largest)
+            for copy in range(len(changes)):
+                high, lost = two_sum(high, load(changes, copy * totals.size + at, high))
+                low += lost + load(changes, copy * totals.size + at + width, high)
+            high, low = two_sum(high, low)
+            store(totals, at, high)
+            store(totals, at + width, low)
+            largest = maximum(where(lane_numbers(high) < d - f, abs(high), 0.0), largest)
+
+        weight, coordinate = totals[j, 0, d], -least_lane(-largest)
+        has_collapsed |= coordinate < peaks[j, 0] * _COLLAPSE or weight < peaks[j, 1] * _COLLAPSE
+        peaks[j, 0] = coordinate if coordinate > peaks[j, 0] else peaks[j, 0]
+        peaks[j, 1] = weight if weight > peaks[j, 1] else peaks[j, 1]
+        if weight <= 0:
+            n_empty += 1
+            continue
+        by_high, by_low = splat(weight, largest), splat(totals[j, 1, d], largest)
+        for f in range(0, d, DOUBLE_LANES):
+            at = j * 2 * width + f
+            high = load_first(totals, at, d - f, largest)
+            mean = divide(high, load_first(totals, at + width, d - f, largest), by_high, by_low)
+            shift = mean - load_first(centers, j * d + f, d - f, largest)
+            sq_shift += shift * shift
+            store_first(centers, j * d + f, d - f, mean)
+    return sum_lanes(sq_shift), n_empty, has_collapsed
+
+
+class Averager:
+    """Computes the means of k clusters of `rows`. It holds only scratch space."""
+
+    def __init__(self, rows: Rows, k: int, n_threads: int) -> None:
+        self._rows = rows
+        width = round_up(rows.n_features + 1, 8)  # Whole vectors on any CPU, so that sums travel.
+        n_copies = max(1, min(_MOST_COPIES, rows.n_chunks, _CELLS_IN_COPIES // (k * width)))
+        self._changes = aligned_empty((n_copies, k, 2, width), np.float64)
+        self._n_threads = max(1, min(n_threads, rows.n_chunks))
+        self._lists = np.empty((self._n_threads, rows.chunk_rows), np.uint32)
+
+    def rebuild(self, centers: np.ndarray, labels: np.ndarray) -> Means:
+        """The means under padded `labels`, summing every row."""
+        empty = Sums(np.zeros(self._changes.shape[1:]), np.zeros((len(centers), 2)))
+        return self._apply(centers, empty, labels, _NO_LABELS)[0]
+
+    def update(
+        self, centers: np.ndarray, sums: Sums, labels: np.ndarray, previous: np.ndarray
+    ) -> Means:
+        """The same from the `sums` under the `previous` labels, which are left as they are."""
+        copied = Sums(sums.totals.copy(), sums.peaks.copy())
+        means, has_collapsed = self._apply(centers, copied, labels, previous)
+        return self.rebuild(centers, labels) if has_collapsed else means
+
+    def _apply(
+        self, centers: np.ndarray, sums: Sums, labels: np.ndarray, previous: np.ndarray
+    ) -> tuple[Means, bool]:
+        rows, changes, n_threads = self._rows, self._changes, self._n_threads
+        changes.fill(0)
+        cost_per_row = (3 if len(previous) else 30) * (rows.n_features + 8)
+        for block in rows.blocks():
+            n_copies = min(len(changes), block.n_chunks) or 1
+            n_ranges = min(len(centers), -(-n_threads // n_copies))
+            new, old = labels[block.start :], previous[block.start :]
+            job = _add_moves(
+                block.X, block.weights, new, old, block.first_chunk, n_ranges, self._lists, changes
+            )
+            n_tasks = n_copies * n_ranges
+            job.run(n_tasks, len(block.X) * cost_per_row / n_tasks, n_threads)
+        centers = centers.copy()
+        sq_shift, n_empty, has_collapsed = _merge(rows.gather(changes), *sums, centers)
+        return Means(centers, sums, sq_shift, n_empty), has_collapsed

@@ -6,7 +6,7 @@ import numpy as np
 
 from .jit import inline
 from .memory import store_first
-from .simd import Vec, full_like, maximum, minimum, splat, sqrt, where
+from .simd import Vec, bits, full_like, maximum, minimum, splat, sqrt, where
 
 
 class TwoLeast(NamedTuple):
@@ -27,12 +27,14 @@ def begin_two_least(like: Vec) -> tuple[Vec, Vec, Vec]:
 
 
 class MarkBelow(NamedTuple):
-    """The state is an int32 per lane, in which a score not above its limit sets bit `j % 32`."""
+    """Set `marks[j]` to a word with a bit for each lane whose score is not above its limit."""
 
     limits: Vec
+    marks: np.ndarray
 
-    def update(self, marks: Vec, j: int, scores: Vec) -> Vec:
-        return where(scores > self.limits, marks, marks | (1 << (j & 31)))
+    def update(self, state: int, j: int, scores: Vec) -> int:
+        self.marks[j] = bits(~(scores > self.limits))
+        return state
 
 
 class StoreRoots(NamedTuple):

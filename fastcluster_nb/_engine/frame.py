@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from .endings import TwoLeast, begin_two_least
 from .jit import inline, kernel
-from .memory import load_wide
+from .memory import lanes_of, load_wide
 from .metrics import Expansion
 from .packing import pack
 from .simd import Vec, convert, fma, full_like, maximum, sqrt
@@ -88,7 +88,7 @@ def pack_framed(panel: np.ndarray, frame: Frame, X: np.ndarray, rows: np.ndarray
     pack(panel, X, rows, frame.origin, frame.scale)
     sq_norms = full_like(load_wide(panel, 0), 0.0)
     for f in range(X.shape[1]):
-        x = load_wide(panel, f * panel.shape[1])
+        x = load_wide(panel, f * lanes_of(panel))
         sq_norms = fma(x, x, sq_norms)
     return sq_norms
 

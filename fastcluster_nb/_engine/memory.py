@@ -108,6 +108,43 @@ def load(typingctx: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def item_bytes(typingctx: Any, array: Any) -> Any:
+    """`array.itemsize` as a constant. Numba reads that at run time, which makes divisions slow."""
+    return types.intp(array), lambda c, b, s, args: cgutils.intp_t(array.dtype.bitwidth // 8)
+
+
+@inline
+def lanes_of(panel: np.ndarray) -> int:
+    """The number of rows that a panel holds, as a constant."""
+    return PANEL_BYTES // item_bytes(panel)
+
+
+@intrinsic
+def gather(typingctx: Any, table: Any, indices: Any, at: Any, lanes: Any) -> Any:
+    """The vector of `table[indices[at + lane]]`, for unsigned indices.
+
+    It is built from single loads, which beat the gather instruction on many CPUs.
+    """
+    vector = _vector_in(table, lanes)
+    if vector is None:
+        return None
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def read(array: Any, value: Any, index: Any) -> Any:
+            one = _Access(context, builder, array, Vector(array.dtype, 1), (value, index)).whole()
+            return builder.extract_element(one, cgutils.int32_t(0))
+
+        result = context.get_value_type(vector)(ir.Undefined)
+        for lane in range(vector.lanes):
+            index = read(indices, args[1], builder.add(args[2], cgutils.intp_t(lane)))
+            item = read(table, args[0], builder.zext(index, cgutils.intp_t))
+            result = builder.insert_element(result, item, cgutils.int32_t(lane))
+        return result
+
+    return vector(table, indices, types.intp, lanes), codegen
+
+
+@intrinsic
 def load_wide(typingctx: Any, array: Any, at: Any) -> Any:
     """As `load`, with as many lanes as a panel of the array's type has."""
     vector = Vector(array.dtype, PANEL_BYTES * 8 // array.dtype.bitwidth)
@@ -170,6 +207,12 @@ def spill(typingctx: Any, vector: Any) -> Any:
         return result._getvalue()
 
     return array(vector), codegen
+
+
+@inline
+def low_bits(count: int) -> int:
+    """The word whose `count` lowest bits are set, for a positive count of any size."""
+    return (1 << count) - 1 if count < 64 else -1
 
 
 @inline

@@ -6,13 +6,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .jit import inline
-from .memory import aligned_empty, load_first, prefetch, round_up, store
+from .memory import (
+    aligned_empty,
+    item_bytes,
+    lanes_of,
+    load_first,
+    prefetch,
+    round_up,
+    spill,
+    store,
+)
 from .simd import Vec, convert, transpose, unrolled
 from .target import CACHE_LINE, LANES, PANEL_BYTES
 
-_SIDE = 4  # Packing moves LANES rows by this many features at a time.
+_SIDE = LANES  # Packing moves squares of this side.
 # Longer rows start the hardware's own prefetcher.
-_PREFETCHED_BYTES = 8 * CACHE_LINE
+_PREFETCHED_LINES = 8
 
 
 def panel_lanes(dtype: DTypeLike) -> int:
@@ -25,21 +34,25 @@ def make_panels(n_workers: int, n_features: int, dtype: DTypeLike) -> np.ndarray
 
 
 @inline
-def _row_offset(r: int, rows: np.ndarray, lane: int, d: int) -> int:
-    return np.int64(rows[np.uint64(min(lane + r, len(rows) - 1))]) * d
+def _row_offset(r: int, rows: np.ndarray, d: int) -> int:
+    return np.int64(rows[r]) * d
 
 
 @inline
-def _load_row(
-    r: int, X: np.ndarray, offsets: Any, f: int, shift: Vec, scale: float, panel: np.ndarray
-) -> Vec:
-    x = load_first(X, offsets[r] + f, X.shape[1] - f, _SIDE)
-    return convert((convert(x, shift) - shift) * scale, panel.dtype)
+def _load_row(r: int, X: np.ndarray, offsets: Any, f: int) -> Vec:
+    return load_first(X, offsets[r] + f, X.shape[1] - f, _SIDE)
 
 
 @inline
-def _store_feature(r: int, panel: np.ndarray, at: int, square: Any) -> int:
-    store(panel, at + r * panel.shape[1], square[r])
+def _store_feature(
+    r: int, panel: np.ndarray, lane: int, f: int, features: Any, origin: np.ndarray, scale: float
+) -> int:
+    shift = origin[np.uint64(min(f + r, len(origin) - 1))]
+    store(
+        panel,
+        (f + r) * lanes_of(panel) + lane,
+        (convert(features[r], origin.dtype) - shift) * scale,
+    )
     return r
 
 
@@ -47,23 +60,32 @@ def _store_feature(r: int, panel: np.ndarray, at: int, square: Any) -> int:
 def pack(
     panel: np.ndarray, X: np.ndarray, rows: np.ndarray, origin: np.ndarray, scale: float
 ) -> None:
-    """Set `panel[f, lane] = (X[rows[lane], f] - origin[f]) * scale`, worked in the type of `origin`.
+    """Set `panel[f, lane] = (X[rows[lane], f] - origin[f]) * scale`, in the type of `origin`.
 
-    Lanes beyond the end of `rows`, which is not empty, repeat its last row.
+    `rows` is unsigned. Lanes beyond its end take row 0.
     """
-    d, lanes = X.shape[1], panel.shape[1]
-    for lane in range(0, lanes, LANES):
-        offsets = unrolled(LANES, _row_offset, (rows, lane, d))
+    d = X.shape[1]
+    for lane in range(0, lanes_of(panel), LANES):
+        group = spill(load_first(rows, lane, len(rows) - lane, LANES))
+        offsets = unrolled(LANES, _row_offset, (group, d))
         for f in range(0, d, _SIDE):
-            shift = load_first(origin, f, d - f, _SIDE)
-            square = transpose(unrolled(LANES, _load_row, (X, offsets, f, shift, scale, panel)))
-            unrolled(_SIDE, _store_feature, (panel, f * lanes + lane, square))
+            features = transpose(unrolled(LANES, _load_row, (X, offsets, f)))
+            unrolled(_SIDE, _store_feature, (panel, lane, f, features, origin, scale))
 
 
 @inline
 def prefetch_row(X: np.ndarray, row: int) -> None:
     """Start fetching a row that will be needed soon."""
-    d = X.shape[1]
-    for f in range(0, min(d, _PREFETCHED_BYTES // X.itemsize), CACHE_LINE // X.itemsize):
+    d, line = X.shape[1], CACHE_LINE // item_bytes(X)
+    f = min(d, _PREFETCHED_LINES * line) - 1
+    while f > 0:
         prefetch(X, row * d + f)
-    prefetch(X, row * d + d - 1)
+        f -= line
+    prefetch(X, row * d)
+
+
+@inline
+def prefetch_rows(X: np.ndarray, rows: np.ndarray) -> None:
+    if X.shape[1] * item_bytes(X) > CACHE_LINE // 4:  # Narrower rows share lines with others.
+        for p in range(len(rows)):
+            prefetch_row(X, np.int64(rows[p]))

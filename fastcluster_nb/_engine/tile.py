@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inline, method
-from .memory import load_wide
+from .memory import lanes_of, load_wide
 from .simd import Vec, full_like, unrolled
 from .target import DEPTH
 
@@ -45,7 +45,7 @@ def scan(
         rows = unrolled(DEPTH, _pick, (picks, first))
         totals = unrolled(DEPTH, _begin_row, (metric, rows, load_wide(panel, 0)))
         for f in range(Y.shape[1]):
-            x = load_wide(panel, f * panel.shape[1])
+            x = load_wide(panel, f * lanes_of(panel))
             totals = unrolled(DEPTH, _add_feature, (metric, totals, x, Y, rows, f))
         for r in range(DEPTH):
             if first + r < len(picks):

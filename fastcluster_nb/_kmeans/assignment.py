@@ -9,10 +9,10 @@ from .._engine.frame import make_frame, make_targets, panel_type
 from .._engine.memory import round_up
 from .._engine.packing import make_panels
 from .._engine.rows import Rows
-from .._engine.target import MASK_LANES
+from .._engine.target import DEPTH, MASK_LANES
 from .bounds import DRIFT_COLUMNS, Bounds, measure_drift
-from .neighbours import make_neighbours, update_neighbours
-from .search import SearchSpace, search
+from .neighbours import PruningTrial, make_neighbours, pruning_gain, update_neighbours
+from .search import PAIRS, ROWS, UNRESOLVED, SearchSpace, search
 
 _NO_DRIFT = np.empty((0, DRIFT_COLUMNS), np.float32)
 _NO_NEIGHBOURS = make_neighbours(0, 0)
@@ -31,7 +31,7 @@ def choose_strategy(algorithm: str, n_rows: int, n_features: int, k: int) -> Str
     if algorithm == "lloyd" or (algorithm == "auto" and k * (n_features + 6) < 64):
         return Strategy.SCAN  # Testing a row's bounds would cost as much as searching.
     # The k x k gaps are measured in every pass, which pays only against many rows per cluster.
-    if k >= 24 and k * (n_features + 6) >= 512 and n_rows >= 32 * k:
+    if n_rows >= 32 * k and pruning_gain(k - 2 * DEPTH, n_features) > 0:
         return Strategy.NEIGHBOURS
     return Strategy.BOUNDS
 
@@ -73,9 +73,10 @@ class Assignment:
             make_panels(n_threads, d, panel_type(d)),
             np.empty((n_threads, 2, task_rows), np.uint32),
             np.arange(max(task_rows, k), dtype=np.uint32),
-            np.empty(1, np.int64),
+            np.empty(3, np.int64),
         )
         self.centers: np.ndarray | None = None  # Those that `labels` refers to.
+        self.pairs_screened = 0
 
     def forget(self) -> None:
         """Drop the bounds, ahead of centres that are unrelated to the last."""
@@ -96,18 +97,21 @@ class Assignment:
         self.centers = centers
 
     def _try_search(self, centers: np.ndarray, old: np.ndarray | None) -> bool:
-        space, neighbours = self._space, self._neighbours
+        space, drift, neighbours = self._space, _NO_DRIFT, _NO_NEIGHBOURS
         if old is None:
             magnitude = max(self._magnitude, float(np.abs(centers).max()))
             self._frame = make_frame(self._origin, magnitude, space.panels.dtype)
+            self._pruning = PruningTrial(*centers.shape)
         frame = self._frame
-        targets, drift = make_targets(frame, centers, space.panels.dtype), _NO_DRIFT
+        targets = make_targets(frame, centers, space.panels.dtype)
         if old is not None:
             drift = np.empty((len(centers), DRIFT_COLUMNS), np.float32)
             measure_drift(old, centers, frame.scale, drift)
-            if len(neighbours.gaps):
+            if self._neighbours is not _NO_NEIGHBOURS and self._pruning.is_due():
+                neighbours = self._neighbours
                 update_neighbours(neighbours, frame, targets, drift, self._n_threads)
-        space.patience[0] = self._patience
+
+        space.tally[:] = -self._patience, 0, 0
         for block in self._rows.blocks():
             at = block.start
             bounds = Bounds(
@@ -115,7 +119,11 @@ class Assignment:
             )
             job = search(block.X, frame, targets, bounds, drift, neighbours, space)
             job.run(-(-len(block.X) // space.lists.shape[2]), self._task_cost, self._n_threads)
-        return bool(space.patience[0] >= 0)
+        tally = space.tally.tolist()
+        self.pairs_screened += tally[PAIRS]
+        if neighbours is not _NO_NEIGHBOURS:
+            self._pruning.record(tally[ROWS], tally[PAIRS])
+        return tally[UNRESOLVED] <= 0
 
     def public_labels(self) -> np.ndarray:
         """A view of the labels as int32, without the padding."""

@@ -11,7 +11,7 @@ import numpy as np
 from .._engine.exact import sq_distance
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, ROUND_UP
 from .._engine.jit import inline, kernel
-from .._engine.memory import append_bits, load, store
+from .._engine.memory import append_bits, load, low_bits, store
 from .._engine.simd import Vec, bits, maximum, minimum, transpose, unrolled
 from .._engine.target import MASK_LANES
 
@@ -69,6 +69,6 @@ def collect_unsettled(
         store(bounds.lower, first, lower)
         store(bounds.labels, first, load(bounds.previous, first, MASK_LANES))
         # Equality is unsettled, so that ties resolve as they do in plain Lloyd.
-        unsettled = bits(~(upper < lower)) & ((1 << min(stop - first, MASK_LANES)) - 1)
+        unsettled = bits(~(upper < lower)) & low_bits(stop - first)
         count = append_bits(rows, count, first - start, unsettled)
     return count

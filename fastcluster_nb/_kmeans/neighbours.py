@@ -41,6 +41,31 @@ def make_neighbours(k: int, n_workers: int) -> Neighbours:
     return Neighbours(aligned_empty((k, width), np.float32), lists[0], radii[0], radii[1], lists[1])
 
 
+def pruning_gain(centers_spared: float, n_features: int) -> float:
+    """The multiply-adds saved per row, less the measured cost of sorting and of reading out of order."""
+    return centers_spared * (n_features + 6) - (400 + 20 * n_features)
+
+
+class PruningTrial:
+    """Rests pruning, for longer each time, while it costs more than it saves, as on shapeless data."""
+
+    def __init__(self, k: int, n_features: int) -> None:
+        self._k, self._n_features = k, n_features
+        self._next_rest = self._rest = 0
+
+    def is_due(self) -> bool:
+        """Whether to prune the coming pass. To be asked once for each."""
+        self._rest -= 1
+        return self._rest < 0
+
+    def record(self, n_rows: int, n_pairs: int) -> None:
+        """Judge a pruned pass by its work."""
+        if n_rows and pruning_gain(self._k - n_pairs / n_rows, self._n_features) < 0:
+            self._rest, self._next_rest = self._next_rest, 2 * self._next_rest + 2
+        else:
+            self._next_rest = 0
+
+
 @Sweep
 def _bound_gaps(
     task: int,

@@ -7,11 +7,15 @@ import numpy as np
 
 from .._engine.exact import settle
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, ROUND_UP, Frame, Targets, pack_framed, screen
-from .._engine.memory import add_atomically, spill
-from .._engine.packing import prefetch_row
+from .._engine.memory import add_atomically, lanes_of, spill
+from .._engine.packing import prefetch_rows
 from .._engine.sweep import Sweep
 from .bounds import Bounds, collect_unsettled
 from .neighbours import Neighbours, list_candidates, sort_by_cluster
+
+# What a pass counts: rows that the screen failed to resolve, starting from minus the number that
+# is tolerated; rows searched; and pairs of a row and a centre screened.
+UNRESOLVED, ROWS, PAIRS = range(3)
 
 
 class SearchSpace(NamedTuple):
@@ -20,7 +24,7 @@ class SearchSpace(NamedTuple):
     panels: np.ndarray  # Per worker.
     lists: np.ndarray  # Per worker, two lists as long as a task.
     counting: np.ndarray  # 0, 1, 2, ... up to the longer of a task and the centres.
-    patience: np.ndarray  # One count, shared: how many more rows the screen may fail to resolve.
+    tally: np.ndarray  # Shared by the workers.
 
 
 @Sweep
@@ -37,15 +41,15 @@ def search(
 ) -> None:
     """Label a task's rows. With no `drift` all are searched; with no `neighbours`, against all.
 
-    Once patience runs out, tasks do nothing, and the pass must be run again with a wider screen.
+    Once too many rows are unresolved, tasks do nothing: the pass is to be run with a wider screen.
     """
-    if space.patience[0] < 0:
+    if space.tally[UNRESOLVED] > 0:
         return
     start = task * space.lists.shape[2]
     X = X[start : start + space.lists.shape[2]]
-    panel, lanes = space.panels[worker], space.panels.shape[2]
+    panel, lanes = space.panels[worker], lanes_of(space.panels)
     rows, picks = space.counting[: len(X)], space.counting[: len(targets.exact)]
-    is_pruned = len(drift) > 0 and len(neighbours.gaps) > 0
+    is_pruned = len(neighbours.gaps) > 0
     if len(drift):
         rows = space.lists[worker, 0]
         rows = rows[: collect_unsettled(bounds, drift, start, start + len(X), rows)]
@@ -54,15 +58,15 @@ def search(
             rows = space.lists[worker, 1][: len(rows)]
     labels, uppers, lowers = bounds.labels[start:], bounds.upper[start:], bounds.lower[start:]
 
-    unresolved, clearance = 0, 0.0
+    unresolved, pairs, clearance = 0, 0, 0.0
     for first in range(0, len(rows), lanes):
         group = rows[first : first + lanes]
         sq_norms = pack_framed(panel, frame, X, group)
-        for ahead in range(first + lanes, min(first + 2 * lanes, len(rows))):
-            prefetch_row(X, np.int64(rows[np.uint64(ahead)]))
+        prefetch_rows(X, rows[first + lanes : first + 2 * lanes])
         if is_pruned:
             span = np.int64(labels[group[0]]), np.int64(labels[group[len(group) - 1]])
             picks, clearance = list_candidates(neighbours, worker, span[0], span[1])
+        pairs += len(group) * len(picks)
         found = screen(frame, targets, panel, sq_norms, picks)
         found_labels, found_upper, found_lower = spill(found[0]), spill(found[1]), spill(found[2])
 
@@ -83,4 +87,6 @@ def search(
             labels[i] = label
             if len(uppers):
                 uppers[i], lowers[i] = upper, lower
-    add_atomically(space.patience, 0, -unresolved)
+    add_atomically(space.tally, UNRESOLVED, unresolved)
+    add_atomically(space.tally, ROWS, len(rows))
+    add_atomically(space.tally, PAIRS, pairs)

@@ -41,7 +41,8 @@ def plusplus_rows(
     first = random_rows(rows, 1, generator)
     chosen = first.tolist()
     if k > 1:
-        potential = Potential(rows, k, rows.fetch(first)[0], magnitude, n_threads)
+        potential = Potential(rows, k, n_trials, magnitude, n_threads)
+        potential.add(rows.fetch(first)[0])
         progress.begin("seeding", k - 1)
     while len(chosen) < k:
         quantiles = generator.random_sample(n_trials)

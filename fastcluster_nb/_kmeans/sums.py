@@ -17,6 +17,7 @@ from .._engine.memory import (
     append_bits,
     load,
     load_first,
+    low_bits,
     round_up,
     store,
     store_first,
@@ -91,7 +92,7 @@ def _add_moves(
             if len(previous):
                 old = load(previous, first, MASK_LANES)
                 concerned = (concerned | ((old >= low) & (old < high))) & ~(old == new)
-            word = bits(concerned) & ((1 << min(stop - first, MASK_LANES)) - 1)
+            word = bits(concerned) & low_bits(stop - first)
             count = append_bits(moved, count, first - start, word)
         for p in range(-_LOOK_AHEAD, count):
             if p + _LOOK_AHEAD < count:

@@ -11,7 +11,6 @@ import hashlib
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,8 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
+
+from .files import open_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 _CHECKSUM_BYTES = 32
@@ -60,19 +61,6 @@ def _toolchain() -> str:
     return repr((sys.version, numba.__version__, llvmlite.__version__, np.__version__, settings))
 
 
-def _write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, suffix=".part")
-    partial = Path(name)
-    try:
-        with open(handle, "wb") as file:
-            file.write(content)
-        partial.chmod(0o644)  # Whoever shares the install may read it.
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 class KernelCache(NullCache):
     """The cache of one function. Any fault in reading is a miss, and any in writing is ignored."""
 
@@ -99,6 +87,9 @@ class KernelCache(NullCache):
             with contextlib.suppress(Exception):
                 if not cres.library.has_dynamic_globals:
                     payload = serialize.dumps(cres._reduce())
-                    content = hashlib.sha256(payload).digest() + payload
-                    _write_atomically(folder / self._file_name(sig, cres.codegen), content)
+                    folder.mkdir(mode=0o755, parents=True, exist_ok=True)
+                    with open_atomically(
+                        folder / self._file_name(sig, cres.codegen), 0o644
+                    ) as file:
+                        file.write(hashlib.sha256(payload).digest() + payload)
                 return

@@ -1,0 +1,63 @@
+"""The table of benchmark cases."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .datasets import Generated, Real
+from .kmeans import Fit, Query, Seed
+
+
+class Task(Protocol):
+    k: int
+    contenders: tuple[str, ...]  # "ours" first, then peers, then "naive".
+
+    def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
+        """The call to time."""
+
+    def objective(self, X: np.ndarray, result: Any) -> float:
+        """The quality of what the call returned, recomputed in float64. Lower is better."""
+
+
+class Case(NamedTuple):
+    data: Generated | Real
+    task: Task
+    target: float | None = None  # The fastest peer's time over ours.
+    most_memory: float | None = None  # Extra memory, as a multiple of the data's size.
+    has_baseline: bool = True  # False where NumPy would take hours.
+
+    def load(self) -> np.ndarray:
+        return self.data.load(least_rows=2 * self.task.k)
+
+    @property
+    def contenders(self) -> list[str]:
+        return [name for name in self.task.contenders if self.has_baseline or name != "naive"]
+
+
+_CITIES, _COVERTYPE = Real("world_cities", "float64"), Real("covertype_93k", "float32")
+_BLOBS, _SMALL = Generated(1_000_000, 16, 32, "float32"), Generated(1000, 8, 3, "float64")
+_MEDIUM = Generated(200_000, 48, 50, "float32")
+
+CASES = {
+    "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
+    "kmeans-plane": Case(Generated(250_000, 2, 300, "float64", spread=30), Fit(256, 25)),
+    "kmeans-blobs-16": Case(_BLOBS, Fit(64, 25), target=4),
+    "kmeans-covertype": Case(_COVERTYPE, Fit(100, 25), target=4),
+    "kmeans-blobs-32": Case(Generated(1_000_000, 32, 4, "float32"), Fit(8, 25), target=3),
+    "kmeans-uniform": Case(Generated(300_000, 32, 0, "float32"), Fit(128, 25), target=2),
+    "kmeans-small": Case(_SMALL, Fit(5, 25), target=1),
+    "kmeans-glove": Case(Real("glove_100", "float32"), Fit(1024, 25), has_baseline=False),
+    "kmeans-fashion": Case(Real("fashion_mnist", "float32"), Fit(256, 25), has_baseline=False),
+    "kmeans-ten-million": Case(
+        Generated(10_000_000, 16, 32, "float32"), Fit(256, 5), most_memory=1, has_baseline=False
+    ),
+    "kmeans-defaults-covertype": Case(_COVERTYPE, Fit(100), target=5),
+    "kmeans-defaults-blobs": Case(_MEDIUM, Fit(50)),
+    "kmeans-defaults-small": Case(_SMALL, Fit(5), target=1),
+    "kmeans-plusplus": Case(_MEDIUM, Seed(50), target=2),
+    "kmeans-predict": Case(_MEDIUM, Query(50, "predict"), target=2),
+    "kmeans-transform": Case(_MEDIUM, Query(50, "transform"), target=2),
+    "kmeans-score": Case(_MEDIUM, Query(50, "score"), target=2),
+    "kmeans-predict-one-row": Case(Generated(1, 8, 3, "float64"), Query(5, "predict"), target=1),
+}

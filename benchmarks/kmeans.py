@@ -106,7 +106,8 @@ class Query:
                 "transform": lambda: np.sqrt(naive.sq_distances(X, centers)),
                 "score": lambda: -naive.inertia(X, centers, naive.nearest(X, centers)),
             }[self.method]
-        query = getattr(_fit(contender, centers, self.k, init=centers, max_iter=1), self.method)
+        model = _fit(contender, np.tile(centers, (2, 1)), self.k, init=centers, max_iter=1)
+        query = getattr(model, self.method)
         return lambda: query(X)
 
     def objective(self, X: np.ndarray, result: Any) -> float:

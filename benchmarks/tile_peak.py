@@ -3,7 +3,6 @@
 Exits with 1 if any shape is below the target.
 """
 
-import functools
 import sys
 from typing import Any
 
@@ -16,6 +15,7 @@ from fastcluster_nb._engine.frame import (
     make_targets,
     pack_framed,
     screen,
+    set_targets,
 )
 from fastcluster_nb._engine.jit import inline
 from fastcluster_nb._engine.memory import lanes_of, load_wide, store
@@ -79,7 +79,7 @@ def peak_gflops(dtype: Any, n_threads: int) -> float:
     seeds = np.random.default_rng(0).random((DEPTH, panel_lanes(dtype)), dtype)
     n_tasks = 8 * n_threads
     job = _only_multiply_add(seeds, np.empty((n_tasks, *seeds.shape), dtype))
-    seconds = best_seconds(functools.partial(job.run, n_tasks, seeds.size * _STEPS, n_threads))
+    seconds = best_seconds(job.over(n_tasks, seeds.size * _STEPS, n_threads))
     return 2e-9 * n_tasks * _STEPS * seeds.size / seconds
 
 
@@ -87,10 +87,11 @@ def tile_gflops(d: int, k: int, dtype: Any, n_threads: int) -> float:
     n_tasks = n_threads * max(8, 2_000_000 // (d * k))
     X = np.random.default_rng(0).standard_normal((n_tasks * _TASK_ROWS, d), dtype)
     frame = make_frame(np.zeros(d, dtype), 10.0, dtype)
-    targets = make_targets(frame, X[:k].astype(float), dtype)
+    targets = make_targets((k, d), dtype)
+    set_targets(targets, frame, X[:k].astype(float))
     counting, panels = np.arange(len(X), dtype=np.uint32), make_panels(n_threads, d, dtype)
     job = _screen_rows(X, frame, targets, counting, panels, np.empty((2, len(X)), np.float32))
-    seconds = best_seconds(functools.partial(job.run, n_tasks, _TASK_ROWS * d * k, n_threads))
+    seconds = best_seconds(job.over(n_tasks, _TASK_ROWS * d * k, n_threads))
     return 2e-9 * len(X) * d * k / seconds
 
 

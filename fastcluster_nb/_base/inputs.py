@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,16 +17,6 @@ from .._engine.survey import largest_magnitude
 _LEAST_MAGNITUDE = 1e-120
 _WEIGHT_RANGE = (1e-50, 1e50)
 _FLOAT32_ROOT = math.sqrt(float(np.finfo(np.float32).max))
-
-
-class Data(NamedTuple):
-    array: np.ndarray  # As given, if that was a numeric array.
-    rows: Rows
-    magnitude: float  # The largest absolute value.
-
-    def as_floats(self) -> np.ndarray:
-        """The whole data for a user's function to look at, read-only and in the working type."""
-        return read_only(np.asarray(self.array, self.rows.dtype))
 
 
 def _cell(row: int, column: int, source: Any) -> str:
@@ -113,13 +103,6 @@ def _supply(array: np.ndarray, weights: np.ndarray | None) -> Rows:
     return ArrayRows(np.array(array, dtype, order="C"), weights)
 
 
-def _largest_allowed(rows: Rows) -> float:
-    """The magnitude above which a square, or the weighted sum of squared distances, may overflow."""
-    weight = max(1.0, float(rows.weights.max())) if len(rows.weights) else 1.0
-    limit = math.sqrt(sys.float_info.max / (4 * rows.n_features * rows.n_total * weight))
-    return min(limit, _FLOAT32_ROOT) if rows.dtype.itemsize == 4 else limit
-
-
 def _refuse_values(
     X: np.ndarray, limit: float, name: str, first_row: int = 0, source: Any = None
 ) -> None:
@@ -138,14 +121,33 @@ def _refuse_values(
             )
 
 
-def check_data(X: Any, sample_weight: Any, n_threads: int) -> Data:
-    array = as_matrix(X, "X")
-    rows = _supply(array, check_weights(sample_weight, len(array)))
-    magnitude, limit = largest_magnitude(rows, n_threads), _largest_allowed(rows)
-    if not magnitude <= limit:
-        for block in rows.blocks():
-            _refuse_values(block.X, limit, "X", block.start, X)
-    return Data(array, rows, magnitude)
+class Data:
+    """`X` and its weights. The values of `X` are checked when `magnitude` is first read."""
+
+    def __init__(self, X: Any, sample_weight: Any, n_threads: int) -> None:
+        self._source, self._n_threads = X, n_threads
+        self.array = as_matrix(X, "X")
+        self.rows = rows = _supply(self.array, check_weights(sample_weight, len(self.array)))
+        # Above this a square, or the weighted sum of squared distances, may overflow.
+        weight = max(1.0, float(rows.weights.max())) if len(rows.weights) else 1.0
+        limit = math.sqrt(sys.float_info.max / (4 * rows.n_features * rows.n_total * weight))
+        self.largest_allowed = min(limit, _FLOAT32_ROOT) if rows.dtype.itemsize == 4 else limit
+        self._magnitude: float | None = None
+
+    @property
+    def magnitude(self) -> float:
+        """The largest absolute value."""
+        if self._magnitude is None:
+            magnitude = largest_magnitude(self.rows, self._n_threads)
+            if not magnitude <= self.largest_allowed:
+                for block in self.rows.blocks():
+                    _refuse_values(block.X, self.largest_allowed, "X", block.start, self._source)
+            self._magnitude = magnitude
+        return self._magnitude
+
+    def as_floats(self) -> np.ndarray:
+        """The whole data for a user's function to look at, read-only and in the working type."""
+        return read_only(np.asarray(self.array, self.rows.dtype))
 
 
 def check_resolvable(magnitude: float) -> None:
@@ -157,14 +159,14 @@ def check_resolvable(magnitude: float) -> None:
         )
 
 
-def check_centers(centers: Any, name: str, k: int, rows: Rows) -> np.ndarray:
-    """A float64 copy of k centres for `rows`."""
+def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
+    """A float64 copy of k centres for `data`."""
+    rows, limit = data.rows, data.largest_allowed
     matrix = np.array(as_matrix(centers, name), np.float64, order="C")
     if matrix.shape != (k, rows.n_features):
         raise ValueError(
             f"{name} has shape {matrix.shape}; expected (n_clusters, n_features) = {(k, rows.n_features)}."
         )
-    limit = _largest_allowed(rows)
     if not np.abs(matrix).max() <= limit:
         _refuse_values(matrix, limit, name)
     return matrix

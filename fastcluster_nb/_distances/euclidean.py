@@ -46,7 +46,7 @@ def store_distances(X: np.ndarray, Y: np.ndarray, out: np.ndarray, n_threads: in
     job = _store_distances(
         read_only(X), read_only(Y), np.zeros(d, Y.dtype), _POSITIONS, panels, out
     )
-    job.run(n_tasks, _TASK_ROWS * (k + panels.shape[2]) * (d + 20) * Y.itemsize / 4, n_threads)
+    job.over(n_tasks, _TASK_ROWS * (k + panels.shape[2]) * (d + 20) * Y.itemsize / 4, n_threads)()
 
 
 def distance_matrix(rows: Rows, Y: np.ndarray, magnitude: float, n_threads: int) -> np.ndarray:

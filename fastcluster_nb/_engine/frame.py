@@ -26,6 +26,9 @@ from .tile import scan
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
 LEAST_BOUND = 2.0**-50  # Exceeds all that underflow can take from a distance.
 _LARGEST_EXPONENT = 40  # Of a coordinate. Squares are then far from both ends of float32's range.
+# A row whose squared norm in the frame is at most MOST_SQ_NORM is safe to screen, and its values are
+# at most HEADROOM times the magnitude that the frame was made for.
+MOST_SQ_NORM, HEADROOM = 2.0**108, 2.0**16
 _WIDEST_FOR_FLOAT32 = 100_000  # Features. Beyond this, second-order rounding terms would count.
 
 
@@ -59,14 +62,17 @@ def make_frame(origin: np.ndarray, magnitude: float, dtype: DTypeLike) -> Frame:
     return Frame(origin, math.ldexp(1, exponent), error)
 
 
-def make_targets(frame: Frame, exact: np.ndarray, dtype: DTypeLike) -> Targets:
-    targets = Targets(exact, np.empty(exact.shape, dtype), np.empty(len(exact), dtype))
-    _place(frame.origin, frame.scale, *targets)
-    return targets
+def make_targets(shape: tuple[int, int], dtype: DTypeLike) -> Targets:
+    return Targets(np.empty(shape), np.empty(shape, dtype), np.empty(shape[0], dtype))
+
+
+def set_targets(targets: Targets, frame: Frame, points: np.ndarray) -> None:
+    _place(points, frame.origin, frame.scale, *targets)
 
 
 @kernel
 def _place(
+    points: np.ndarray,
     origin: np.ndarray,
     scale: float,
     exact: np.ndarray,
@@ -76,8 +82,8 @@ def _place(
     for j in range(len(exact)):
         sq_norm = 0.0
         for f in range(exact.shape[1]):
-            coordinate = (exact[j, f] - origin[f]) * scale
-            framed[j, f] = coordinate
+            coordinate = (points[j, f] - origin[f]) * scale
+            exact[j, f], framed[j, f] = points[j, f], coordinate
             sq_norm += coordinate * coordinate
         half_sq_norms[j] = sq_norm / 2
 

@@ -36,6 +36,14 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def unshared_rows(n_rows: int, least_width: int, dtype: DTypeLike) -> np.ndarray:
+    """Zeros in rows that share no cache line, for threads that each keep writing to their own."""
+    width = round_up(least_width, 2 * CACHE_LINE // np.dtype(dtype).itemsize)
+    rows = aligned_empty((n_rows, width), dtype)
+    rows.fill(0)
+    return rows
+
+
 class _Access:
     """Emits one load or store of `vector` at offset `args[1]` of the array `args[0]`."""
 

@@ -19,7 +19,7 @@ from .memory import (
 from .simd import Vec, convert, transpose, unrolled
 from .target import CACHE_LINE, LANES, PANEL_BYTES
 
-_SIDE = LANES  # Packing moves squares of this side.
+_NARROW = 4  # Packing moves squares of side LANES, or a strip this wide if no more is left.
 # Longer rows start the hardware's own prefetcher.
 _PREFETCHED_LINES = 8
 
@@ -30,7 +30,7 @@ def panel_lanes(dtype: DTypeLike) -> int:
 
 def make_panels(n_workers: int, n_features: int, dtype: DTypeLike) -> np.ndarray:
     """A panel for each worker, with its features padded to whole squares."""
-    return aligned_empty((n_workers, round_up(n_features, _SIDE), panel_lanes(dtype)), dtype)
+    return aligned_empty((n_workers, round_up(n_features, LANES), panel_lanes(dtype)), dtype)
 
 
 @inline
@@ -39,20 +39,16 @@ def _row_offset(r: int, rows: np.ndarray, d: int) -> int:
 
 
 @inline
-def _load_row(r: int, X: np.ndarray, offsets: Any, f: int) -> Vec:
-    return load_first(X, offsets[r] + f, X.shape[1] - f, _SIDE)
+def _load_row(
+    r: int, X: np.ndarray, offsets: Any, f: int, shift: Vec, scale: float, panel: np.ndarray
+) -> Vec:
+    x = load_first(X, offsets[r] + f, X.shape[1] - f, shift)
+    return convert((convert(x, shift) - shift) * scale, panel.dtype)
 
 
 @inline
-def _store_feature(
-    r: int, panel: np.ndarray, lane: int, f: int, features: Any, origin: np.ndarray, scale: float
-) -> int:
-    shift = origin[np.uint64(min(f + r, len(origin) - 1))]
-    store(
-        panel,
-        (f + r) * lanes_of(panel) + lane,
-        (convert(features[r], origin.dtype) - shift) * scale,
-    )
+def _store_feature(r: int, panel: np.ndarray, at: int, features: Any) -> int:
+    store(panel, at + r * lanes_of(panel), features[r])
     return r
 
 
@@ -64,13 +60,19 @@ def pack(
 
     `rows` is unsigned. Lanes beyond its end take row 0.
     """
-    d = X.shape[1]
-    for lane in range(0, lanes_of(panel), LANES):
+    d, lanes = X.shape[1], lanes_of(panel)
+    for lane in range(0, lanes, LANES):
         group = spill(load_first(rows, lane, len(rows) - lane, LANES))
-        offsets = unrolled(LANES, _row_offset, (group, d))
-        for f in range(0, d, _SIDE):
-            features = transpose(unrolled(LANES, _load_row, (X, offsets, f)))
-            unrolled(_SIDE, _store_feature, (panel, lane, f, features, origin, scale))
+        offsets, f = unrolled(LANES, _row_offset, (group, d)), 0
+        while d - f > _NARROW:
+            shift = load_first(origin, f, d - f, LANES)
+            square = transpose(unrolled(LANES, _load_row, (X, offsets, f, shift, scale, panel)))
+            unrolled(LANES, _store_feature, (panel, f * lanes + lane, square))
+            f += LANES
+        if f < d:
+            rest = load_first(origin, f, d - f, _NARROW)
+            strip = transpose(unrolled(LANES, _load_row, (X, offsets, f, rest, scale, panel)))
+            unrolled(_NARROW, _store_feature, (panel, f * lanes + lane, strip))
 
 
 @inline

@@ -5,8 +5,9 @@ chunk and merged in order, and a block is a whole number of chunks, so no bit of
 the thread count or on the supplier.
 """
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,15 @@ class Rows(ABC):
     def take(self, positions: np.ndarray) -> np.ndarray:
         """Some of this supplier's own rows, as a new array of `dtype`."""
 
+    def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
+        """A function that makes one pass, running the job that `bind` gives for each block."""
+
+        def run() -> None:
+            for block in self.blocks():
+                bind(block)()
+
+        return run
+
     def gather(self, value: np.ndarray) -> np.ndarray:
         """Every share's `value`, in row order, joined along the first axis."""
         return value
@@ -116,6 +126,7 @@ class Rows(ABC):
         """A new array of the rows' weights."""
         return self.weights.copy() if len(self.weights) else np.ones(self.n_rows)
 
+    @functools.cached_property
     def typical_row(self) -> np.ndarray:
         """A point among this supplier's rows that outliers do not move: medians of a sample."""
         if self.n_rows == 0:
@@ -140,6 +151,9 @@ class ArrayRows(Rows):
 
     def blocks(self) -> Iterable[Block]:
         return self._blocks
+
+    def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
+        return bind(self._blocks[0])  # The block stays, so binding once serves every pass.
 
     def take(self, positions: np.ndarray) -> np.ndarray:
         return self._blocks[0].X.take(positions, axis=0)

@@ -29,6 +29,6 @@ def largest_magnitude(rows: Rows, n_threads: int) -> float:
     cost = _COST_PER_CELL * rows.chunk_rows * rows.n_features
     for block in rows.blocks():
         job = _survey(block.X, rows.chunk_rows, magnitudes[block.first_chunk :])
-        job.run(block.n_chunks, cost, n_threads)
+        job.over(block.n_chunks, cost, n_threads)()
     own = np.maximum.reduce(magnitudes, keepdims=True, initial=0.0)
     return float(np.maximum.reduce(rows.gather(own)))

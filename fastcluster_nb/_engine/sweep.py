@@ -5,7 +5,7 @@ that same machine code, so they cannot disagree, and no kernel pays to compile a
 """
 
 from collections.abc import Callable
-from typing import Any, Concatenate, Generic, ParamSpec
+from typing import Any, Concatenate, Generic, ParamSpec, Self
 
 import numba
 import numpy as np
@@ -91,11 +91,10 @@ def _work(job: np.ndarray, worker: int) -> None:
             job[_FAILED] = 1
 
 
-def _run_workers(job: np.ndarray, start: int, stop: int, n_workers: int) -> int:
+def _run_workers(job: np.ndarray, start: int, stop: int, n_workers: int) -> None:
     job[_NEXT], job[_STOP], job[_FAILED] = start, stop, 0
     for worker in prange(n_workers):
         _work(job, worker)
-    return job[_FAILED]
 
 
 _run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
@@ -103,32 +102,38 @@ _run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, par
 
 
 class Job:
-    """A kernel bound to its arguments, which may be run any number of times."""
+    """A kernel bound to its arguments. Calling it, any number of times, runs all its tasks."""
 
-    __slots__ = ("_arguments", "_slots")
+    __slots__ = ("_arguments", "_n_tasks", "_per_worker", "_slots", "_workers")
 
     def __init__(self, slots: np.ndarray, arguments: tuple[Any, ...]) -> None:
         self._slots = slots
         self._arguments = arguments  # Keeps alive the arrays that the slots point to.
 
-    def run(self, n_tasks: int, task_cost: float, n_threads: int) -> None:
-        """Run tasks 0 to `n_tasks`, in no set order, on workers numbered below `n_threads`."""
-        workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD)) or 1
+    def over(self, n_tasks: int, task_cost: float, n_threads: int) -> Self:
+        """Have tasks 0 to `n_tasks` run, in no set order, on workers numbered below `n_threads`."""
+        self._n_tasks = n_tasks
+        self._workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD))
+        self._per_worker = int(_COST_PER_CALL / (task_cost + 1)) or 1
+        return self
+
+    def __call__(self) -> None:
         start = 0
-        while start < n_tasks:
-            per_worker = int(_COST_PER_CALL / (task_cost + 1)) or 1
-            stop = min(n_tasks, start + per_worker * workers)
-            if workers > 1 and self._try_parallel(start, stop, workers):
-                failed = self._slots[_FAILED]
-            else:
-                stop = min(stop, start + per_worker)
-                failed = _run_serial(self._slots, start, stop, 1)
-            if failed:  # Kernels raise nothing themselves, so this is NUMBA_BOUNDSCHECK.
+        while start < self._n_tasks:
+            stop = self._try_parallel(start) if self._workers > 1 else start
+            if stop == start:
+                stop = min(self._n_tasks, start + self._per_worker)
+                _run_serial(self._slots, start, stop, 1)
+            if self._slots[_FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
                 raise IndexError("a kernel indexed an array out of bounds")
             start = stop
 
-    def _try_parallel(self, start: int, stop: int, workers: int) -> bool:
-        return run_in_pool(lambda: _run_parallel(self._slots, start, stop, workers), workers)
+    def _try_parallel(self, start: int) -> int:
+        """Run some tasks in the pool, if it is available. Returns the first task not run."""
+        workers = self._workers
+        stop = min(self._n_tasks, start + self._per_worker * workers)
+        ran = run_in_pool(lambda: _run_parallel(self._slots, start, stop, workers), workers)
+        return stop if ran else start
 
 
 class Sweep(Generic[_P]):

@@ -5,6 +5,7 @@ A *metric* is a named tuple with `initial(j)`, the score of row j before any fea
 one row's scores into its state and returns the new state. Each pairing is compiled when first used.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,33 @@ def _add_feature(r: int, metric: Any, totals: Any, x: Vec, Y: np.ndarray, rows: 
     return _accumulate(metric, totals[r], x, full_like(x, Y[rows[r], np.uint64(f)]))
 
 
+def _define_tile(depth: int) -> Callable[..., Any]:
+    def tile(
+        metric: Any,
+        ending: Any,
+        state: Any,
+        panel: np.ndarray,
+        Y: np.ndarray,
+        picks: np.ndarray,
+        first: int,
+    ) -> Any:
+        rows = unrolled(depth, _pick, (picks, first))
+        totals = unrolled(depth, _begin_row, (metric, rows, load_wide(panel, 0)))
+        for f in range(Y.shape[1]):
+            x = load_wide(panel, f * lanes_of(panel))
+            totals = unrolled(depth, _add_feature, (metric, totals, x, Y, rows, f))
+        for r in range(depth):
+            if first + r < len(picks):
+                state = _update(ending, state, rows[r], totals[r])
+        return state
+
+    return inline(tile)
+
+
+# Anything shallower than half would wait on the latency of its multiply-adds, and save nothing.
+_full_tile, _half_tile = _define_tile(DEPTH), _define_tile(DEPTH // 2)
+
+
 @inline
 def scan(
     metric: Any, ending: Any, state: Any, panel: np.ndarray, Y: np.ndarray, picks: np.ndarray
@@ -41,13 +69,10 @@ def scan(
 
     `picks` is unsigned. Scores have the panel's type and accumulate in feature order.
     """
-    for first in range(0, len(picks), DEPTH):
-        rows = unrolled(DEPTH, _pick, (picks, first))
-        totals = unrolled(DEPTH, _begin_row, (metric, rows, load_wide(panel, 0)))
-        for f in range(Y.shape[1]):
-            x = load_wide(panel, f * lanes_of(panel))
-            totals = unrolled(DEPTH, _add_feature, (metric, totals, x, Y, rows, f))
-        for r in range(DEPTH):
-            if first + r < len(picks):
-                state = _update(ending, state, rows[r], totals[r])
+    first = 0
+    while len(picks) - first > DEPTH // 2:
+        state = _full_tile(metric, ending, state, panel, Y, picks, first)
+        first += DEPTH
+    if first < len(picks):
+        state = _half_tile(metric, ending, state, panel, Y, picks, first)
     return state

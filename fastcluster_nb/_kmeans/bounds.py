@@ -55,11 +55,11 @@ def collect_unsettled(
 ) -> int:
     """Loosen the bounds of rows start..stop, and list, from `start`, those that may have moved.
 
-    Every row keeps its previous label for now. Writes `bounds` and `rows`; returns the count.
+    Writes `bounds` and `rows`; returns the count.
     """
     count = 0
     for first in range(start, stop, MASK_LANES):
-        moves = transpose(unrolled(MASK_LANES, _drift_of_row, (drift, bounds.previous, first)))
+        moves = transpose(unrolled(MASK_LANES, _drift_of_row, (drift, bounds.labels, first)))
         upper = (load(bounds.upper, first, MASK_LANES) + moves[OWN]) * ROUND_UP
         lower = load(bounds.lower, first, MASK_LANES)
         # A near centre came closer by at most its drift; a far one is held off by its gap.
@@ -67,7 +67,6 @@ def collect_unsettled(
         lower = maximum(lower - moves[ANY_OTHER], local) * ROUND_DOWN
         store(bounds.upper, first, upper)
         store(bounds.lower, first, lower)
-        store(bounds.labels, first, load(bounds.previous, first, MASK_LANES))
         # Equality is unsettled, so that ties resolve as they do in plain Lloyd.
         unsettled = bits(~(upper < lower)) & low_bits(stop - first)
         count = append_bits(rows, count, first - start, unsettled)

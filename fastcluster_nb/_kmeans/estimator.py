@@ -14,7 +14,7 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.inputs import Data, check_centers, check_data, check_features, check_resolvable
+from .._base.inputs import Data, check_centers, check_features, check_resolvable
 from .._base.parameters import (
     check_choice,
     check_count,
@@ -26,7 +26,7 @@ from .._base.parameters import (
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
 from .._distances.euclidean import distance_matrix
-from .assignment import Assignment, Strategy, count_labels
+from .assignment import assign_once
 from .inertia import inertia
 from .restarts import KMeansFit, Settings, Start
 from .seeding import plusplus_rows
@@ -130,7 +130,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         `sample_weight`, of shape (n_samples,), is not negative; an integer acts as that many copies.
         """
         n_threads = check_n_jobs(self.n_jobs)
-        data = check_data(X, sample_weight, n_threads)
+        data = Data(X, sample_weight, n_threads)
         settings = self._check_settings(data, n_threads)
         with Progress(check_verbose(self.verbose)) as progress:
             fit = KMeansFit(data.rows, data.magnitude, settings, progress)
@@ -162,7 +162,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's nearest centre, the lowest among equals, with shape (n_samples,)."""
-        return _assign(*self._check_query(X)).public_labels()
+        return assign_once(*self._check_query(X)).public_labels()
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The distance from each row to each centre, with shape (n_samples, n_clusters)."""
@@ -172,7 +172,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of `X` about the fitted centres, negated so that higher is better."""
         data, centers, n_threads = self._check_query(X, sample_weight)
-        return -inertia(data.rows, centers, n_threads, _assign(data, centers, n_threads).labels)
+        return -inertia(data.rows, centers, n_threads, assign_once(data, centers, n_threads).labels)
 
     @property
     def _n_features_out(self) -> int:
@@ -203,15 +203,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         )
 
     def _check_init(self, data: Data, k: int) -> Start:
-        init, rows = self.init, data.rows
+        init = self.init
         if callable(init):
             X = data.as_floats()
             return lambda generator: check_centers(
-                init(X, k, random_state=generator), "init", k, rows
+                init(X, k, random_state=generator), "init", k, data
             )
         if isinstance(init, str) or init is None:
             return check_choice("init", init, ("k-means++", "random"), "an array, a callable or ")
-        return check_centers(init, "init", k, rows)
+        return check_centers(init, "init", k, data)
 
     def _check_n_init(self, init: Start) -> int:
         is_given = isinstance(init, np.ndarray)
@@ -227,16 +227,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         n_threads = check_n_jobs(self.n_jobs)
-        data = check_data(X, sample_weight, n_threads)
+        data = Data(X, sample_weight, n_threads)
         check_features(self, X, data, reset=False)
         centers = np.array(self.cluster_centers_, np.float64, order="C")
-        if centers.ndim != 2 or centers.shape[1] != data.rows.n_features or not len(centers):
-            raise ValueError(f"cluster_centers_ has shape {centers.shape}, which does not fit X.")
+        if centers.shape[1:] != (data.rows.n_features,) or not np.isfinite(centers).all():
+            raise ValueError("cluster_centers_ must be finite, with a column for each feature.")
         return data, centers, n_threads
 
     def _warn_of_unused_clusters(self) -> None:
         k = len(self.cluster_centers_)
-        n_used = count_labels(self.labels_, k)
+        n_used = _count_used(self.labels_, k)
         if n_used < k:
             warnings.warn(
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
@@ -246,10 +246,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             )
 
 
-def _assign(data: Data, centers: np.ndarray, n_threads: int) -> Assignment:
-    assignment = Assignment(data.rows, len(centers), data.magnitude, Strategy.SCAN, n_threads)
-    assignment.assign(centers)
-    return assignment
+def _count_used(labels: np.ndarray, k: int) -> int:
+    seen, step = np.zeros(k, bool), 1 << 15
+    for start in range(0, len(labels), step):  # Often the first rows show every label.
+        seen.put(labels[start : start + step], True)
+        if np.count_nonzero(seen) == k:
+            break
+    return int(np.count_nonzero(seen))
 
 
 def kmeans_plusplus(
@@ -292,7 +295,7 @@ def kmeans_plusplus(
     [0.0, 7.0]
     """
     n_threads = check_n_jobs(n_jobs)
-    data = check_data(X, sample_weight, n_threads)
+    data = Data(X, sample_weight, n_threads)
     rows, k = data.rows, _check_n_clusters(n_clusters, data)
     check_random_state(random_state)
     if n_local_trials is not None:

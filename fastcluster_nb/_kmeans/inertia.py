@@ -47,5 +47,5 @@ def inertia(
     for block in rows.blocks():
         own, out, sums = labels[block.start :], sq_dists[block.start :], totals[block.first_chunk :]
         job = _measure(block.X, block.weights, centers, own, rows.chunk_rows, sums, out)
-        job.run(block.n_chunks, cost, n_threads)
+        job.over(block.n_chunks, cost, n_threads)()
     return float(rows.total(totals))

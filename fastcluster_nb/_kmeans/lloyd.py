@@ -42,14 +42,12 @@ class Lloyd:
         """Assign each row to its nearest centre, then move each centre to the mean of its rows."""
         assignment, averager, centers = self._assignment, self._averager, state.centers
         if state.sums is None or state.assigned_to is None:
-            assignment.forget()
-            assignment.assign(centers)
+            assignment.start(centers)
             means = averager.rebuild(centers, assignment.labels)
         else:
             if assignment.centers is not state.assigned_to:  # Resumed from a saved state.
-                assignment.forget()
-                assignment.assign(state.assigned_to)
-            assignment.assign(centers)
+                assignment.start(state.assigned_to)
+            assignment.follow(centers)
             means = averager.update(centers, state.sums, assignment.labels, assignment.previous)
 
         moved_to, converged = means.centers, means.sq_shift <= self._tol
@@ -66,17 +64,17 @@ class Lloyd:
         """Round the centres to the data's type, as `predict` will see them, and score those."""
         centers = state.centers.astype(self._rows.dtype).astype(np.float64, copy=False)
         assignment = self._assignment
-        if assignment.centers is not state.assigned_to:
-            assignment.forget()
-        if assignment.centers is None or (assignment.centers != centers).any():
-            assignment.assign(centers)
-        assignment.centers = centers
+        if assignment.centers is None or assignment.centers is not state.assigned_to:
+            assignment.start(centers)
+        elif (assignment.centers == centers).all():
+            centers = assignment.centers
+        else:
+            assignment.follow(centers)
         total = inertia(self._rows, centers, self._n_threads, self._assignment.labels)
         return Solution(centers, total, state.n_iter, state.converged)
 
     def label(self, centers: np.ndarray) -> np.ndarray:
         """Each row's nearest centre, valid until the next step."""
         if self._assignment.centers is not centers:
-            self._assignment.forget()
-            self._assignment.assign(centers)
+            self._assignment.start(centers)
         return self._assignment.public_labels()

@@ -13,7 +13,7 @@ import numpy as np
 from .._distances.euclidean import store_distances
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, Frame, Targets
 from .._engine.jit import inline
-from .._engine.memory import aligned_empty, append_bits, load, round_up, store
+from .._engine.memory import aligned_empty, append_bits, load, round_up, store, unshared_rows
 from .._engine.simd import bits, lane_numbers, least_lane, maximum, minimum, splat, where
 from .._engine.sweep import Sweep
 from .._engine.target import MASK_LANES
@@ -37,8 +37,9 @@ class Neighbours(NamedTuple):
 
 def make_neighbours(k: int, n_workers: int) -> Neighbours:
     width = round_up(k, MASK_LANES)
-    lists, radii = (np.zeros((2, n_workers, width), dtype) for dtype in (np.uint32, np.float32))
-    return Neighbours(aligned_empty((k, width), np.float32), lists[0], radii[0], radii[1], lists[1])
+    ends, candidates = (unshared_rows(n_workers, width, np.uint32) for _ in range(2))
+    radii, seen_radii = (unshared_rows(n_workers, width, np.float32) for _ in range(2))
+    return Neighbours(aligned_empty((k, width), np.float32), ends, radii, seen_radii, candidates)
 
 
 def pruning_gain(centers_spared: float, n_features: int) -> float:
@@ -106,7 +107,7 @@ def update_neighbours(
     job = _bound_gaps(
         gaps, frame.error, targets.half_sq_norms, seen_radii.max(axis=0), moved, drift
     )
-    job.run(-(-k // _TASK_CENTERS), 10 * _TASK_CENTERS * width, n_threads)
+    job.over(-(-k // _TASK_CENTERS), 10 * _TASK_CENTERS * width, n_threads)()
     seen_radii *= _RADIUS_FADE
 
 
@@ -121,7 +122,7 @@ def sort_by_cluster(
 ) -> None:
     """Counting-sort `rows` into `ordered`, and record each cluster's end and radius."""
     ends, radii = neighbours.ends[worker], neighbours.radii[worker]
-    labels, upper = bounds.previous[start:], bounds.upper[start:]
+    labels, upper = bounds.labels[start:], bounds.upper[start:]
     for a in range(len(ends)):
         ends[a], radii[a] = 0, 0
     for p in range(len(rows)):

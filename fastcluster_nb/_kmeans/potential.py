@@ -5,10 +5,12 @@ cannot gain, and the tile screens the rest. The pairs that remain are measured e
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.budget import require_memory
 from .._engine.endings import MarkBelow
 from .._engine.exact import sq_distance
 from .._engine.frame import (
@@ -20,8 +22,8 @@ from .._engine.frame import (
     pack_framed,
     panel_type,
     score_limit,
+    set_targets,
 )
-from .._engine.budget import require_memory
 from .._engine.memory import (
     append_bits,
     gather,
@@ -31,13 +33,14 @@ from .._engine.memory import (
     low_bits,
     round_up,
     spill,
+    unshared_rows,
 )
 from .._engine.metrics import Expansion
 from .._engine.packing import make_panels, prefetch_row, prefetch_rows
 from .._engine.rows import Block, Rows
 from .._engine.simd import bits, convert, lowest_bit, splat, sum_lanes
-from .._engine.sweep import Sweep
-from .._engine.target import CACHE_LINE, MASK_LANES
+from .._engine.sweep import Job, Sweep
+from .._engine.target import MASK_LANES
 from .._engine.tile import scan
 
 _TASK_CENTERS = 256
@@ -144,6 +147,29 @@ def _add_center(
         chunk_masses[task] = sum_lanes(total)
 
 
+def _in_block(closest: Closest, block: Block) -> Closest:
+    sq_dists, labels, nearer = closest
+    return Closest(sq_dists[block.start :], labels[block.start :], nearer[block.first_chunk :])
+
+
+def _plan_gains(
+    rows: Rows,
+    frame: Frame,
+    trials: Targets,
+    closest: Closest,
+    space: TrialSpace,
+    gains: np.ndarray,
+) -> Callable[[], None]:
+    cost = rows.chunk_rows * (len(trials.exact) + 16) * (rows.n_features + 16)
+
+    def bind(block: Block) -> Job:
+        own, out = _in_block(closest, block), gains[block.first_chunk :]
+        job = _measure_gains(block.X, block.weights, frame, trials, own, space, out)
+        return job.over(block.n_chunks, cost, len(space.lists))
+
+    return rows.plan(bind)
+
+
 class Potential:
     """The weighted squared distances, by row in `masses` and by chunk in `chunk_masses`."""
 
@@ -152,7 +178,7 @@ class Potential:
         self._rows = rows
         self._n_threads = n_threads = max(1, min(n_threads, rows.n_chunks))
         self._centers, self._n_centers = np.empty((k, d)), 0
-        self._frame = make_frame(rows.typical_row(), magnitude, panel_type(d))
+        self._frame = make_frame(rows.typical_row, magnitude, panel_type(d))
         shape = (rows.n_chunks, n_trials, rows.chunk_rows // 64)
         require_memory(8 * (math.prod(shape) + n_trials * d), f"n_local_trials={n_trials}")
         # The first centre is nearer to every row.
@@ -160,33 +186,30 @@ class Potential:
         self._space = TrialSpace(
             make_panels(n_threads, d, panel_type(d)),
             np.empty((n_threads, rows.chunk_rows), np.uint32),
-            np.empty((n_threads, n_trials + CACHE_LINE // 8), np.int64),
+            unshared_rows(n_threads, n_trials, np.int64),
             np.arange(n_trials, dtype=np.uint32),
             np.empty(k),
         )
         self.masses = np.zeros(n) if len(rows.weights) else self._closest.sq_dists
         self.chunk_masses = np.empty(rows.n_chunks)
-
-    def _closest_in(self, block: Block) -> Closest:
-        sq_dists, labels, nearer = self._closest
-        return Closest(sq_dists[block.start :], labels[block.start :], nearer[block.first_chunk :])
+        self._trials = make_targets((n_trials, d), panel_type(d))
+        self._gains = unshared_rows(rows.n_chunks, n_trials, np.float64)
+        self._measure_gains = _plan_gains(
+            rows, self._frame, self._trials, self._closest, self._space, self._gains
+        )
 
     def gains(self, trials: np.ndarray) -> np.ndarray:
         """By how much each of `trials` would lower the total mass."""
         rows, space, (n_trials, d) = self._rows, self._space, trials.shape
         job = _measure_safe_radii(self._centers[: self._n_centers], trials, space.safe_sq_radii)
         cost = 10 * _TASK_CENTERS * n_trials * (d + 16)
-        job.run(-(-self._n_centers // _TASK_CENTERS), cost, self._n_threads)
+        job.over(-(-self._n_centers // _TASK_CENTERS), cost, self._n_threads)()
 
-        targets = make_targets(self._frame, trials, space.panels.dtype)
-        gains = np.zeros((rows.n_chunks, n_trials))
+        set_targets(self._trials, self._frame, trials)
+        self._gains.fill(0)
         self._closest.nearer.fill(0)
-        cost = rows.chunk_rows * (n_trials + 16) * (d + 16)
-        for block in rows.blocks():
-            closest, out = self._closest_in(block), gains[block.first_chunk :]
-            job = _measure_gains(block.X, block.weights, self._frame, targets, closest, space, out)
-            job.run(block.n_chunks, cost, self._n_threads)
-        return np.asarray(rows.total(gains))
+        self._measure_gains()
+        return np.asarray(rows.total(self._gains[:, :n_trials]))
 
     def add(self, center: np.ndarray, trial: int = 0) -> None:
         """Add the first centre, or the one that was number `trial` in the last `gains`."""
@@ -196,9 +219,9 @@ class Potential:
         centers = self._centers[: self._n_centers]
         cost = rows.chunk_rows * (20 + 40 * (rows.n_features + 8) / self._n_centers)
         for block in rows.blocks():
-            closest, masses = self._closest_in(block), self.masses[block.start :]
+            closest, masses = _in_block(self._closest, block), self.masses[block.start :]
             by_chunk = self.chunk_masses[block.first_chunk :]
             job = _add_center(
                 block.X, block.weights, centers, trial, closest, lists, masses, by_chunk
             )
-            job.run(block.n_chunks, cost, self._n_threads)
+            job.over(block.n_chunks, cost, self._n_threads)()

@@ -6,16 +6,28 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.exact import settle
-from .._engine.frame import LEAST_BOUND, ROUND_DOWN, ROUND_UP, Frame, Targets, pack_framed, screen
-from .._engine.memory import add_atomically, lanes_of, spill
+from .._engine.frame import (
+    LEAST_BOUND,
+    MOST_SQ_NORM,
+    ROUND_DOWN,
+    ROUND_UP,
+    Frame,
+    Targets,
+    pack_framed,
+    screen,
+)
+from .._engine.memory import add_atomically, lanes_of, load, spill, store
 from .._engine.packing import prefetch_rows
+from .._engine.simd import bits
 from .._engine.sweep import Sweep
+from .._engine.target import MASK_LANES
 from .bounds import Bounds, collect_unsettled
 from .neighbours import Neighbours, list_candidates, sort_by_cluster
 
 # What a pass counts: rows that the screen failed to resolve, starting from minus the number that
-# is tolerated; rows searched; and pairs of a row and a centre screened.
-UNRESOLVED, ROWS, PAIRS = range(3)
+# is tolerated; rows searched; pairs of a row and a centre screened; and whether a row was not finite
+# or lay outside the frame's range.
+UNRESOLVED, ROWS, PAIRS, ESCAPED = range(4)
 
 
 class SearchSpace(NamedTuple):
@@ -41,12 +53,15 @@ def search(
 ) -> None:
     """Label a task's rows. With no `drift` all are searched; with no `neighbours`, against all.
 
-    Once too many rows are unresolved, tasks do nothing: the pass is to be run with a wider screen.
+    Once too many rows are unresolved, tasks label nothing: the pass is to be run with a wider screen.
     """
-    if space.tally[UNRESOLVED] > 0:
-        return
     start = task * space.lists.shape[2]
     X = X[start : start + space.lists.shape[2]]
+    if len(bounds.previous):
+        for first in range(start, start + len(X), MASK_LANES):
+            store(bounds.previous, first, load(bounds.labels, first, MASK_LANES))
+    if space.tally[UNRESOLVED] > 0:
+        return
     panel, lanes = space.panels[worker], lanes_of(space.panels)
     rows, picks = space.counting[: len(X)], space.counting[: len(targets.exact)]
     is_pruned = len(neighbours.gaps) > 0
@@ -58,10 +73,13 @@ def search(
             rows = space.lists[worker, 1][: len(rows)]
     labels, uppers, lowers = bounds.labels[start:], bounds.upper[start:], bounds.lower[start:]
 
-    unresolved, pairs, clearance = 0, 0, 0.0
+    unresolved, pairs, clearance = 0, 0, np.float32(0)
     for first in range(0, len(rows), lanes):
         group = rows[first : first + lanes]
         sq_norms = pack_framed(panel, frame, X, group)
+        if bits(~(sq_norms <= MOST_SQ_NORM)):
+            space.tally[ESCAPED] = 1
+            return
         prefetch_rows(X, rows[first + lanes : first + 2 * lanes])
         if is_pruned:
             span = np.int64(labels[group[0]]), np.int64(labels[group[len(group) - 1]])
@@ -80,9 +98,8 @@ def search(
                 unresolved += least < runner_up  # No screen, however wide, resolves a true tie.
             if is_pruned:
                 radius = neighbours.radii[worker][labels[i]]
-                outside = (radius + radius - uppers[i] + np.float32(clearance)) * np.float32(
-                    ROUND_DOWN
-                )
+                outside = radius + radius - uppers[i] + clearance
+                outside *= np.float32(ROUND_DOWN)
                 lower = outside if outside < lower else lower
             labels[i] = label
             if len(uppers):

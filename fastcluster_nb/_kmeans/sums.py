@@ -6,6 +6,7 @@ copy c % n_copies, in row order, and threads share a copy by taking a range of c
 order of additions therefore depends on the data's shape alone.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,9 @@ from .._engine.memory import (
     store_first,
 )
 from .._engine.packing import prefetch_row
-from .._engine.rows import Rows
+from .._engine.rows import Block, Rows
 from .._engine.simd import bits, convert, lane_numbers, least_lane, maximum, splat, sum_lanes, where
-from .._engine.sweep import Sweep
+from .._engine.sweep import Job, Sweep
 from .._engine.target import DOUBLE_LANES, MASK_LANES
 
 _MOST_COPIES, _CELLS_IN_COPIES = 32, 8192  # Merging them takes a few microseconds.
@@ -147,6 +148,23 @@ def _merge(
     return sum_lanes(sq_shift), n_empty, has_collapsed
 
 
+def _plan_moves(
+    rows: Rows, labels: np.ndarray, previous: np.ndarray, lists: np.ndarray, changes: np.ndarray
+) -> Callable[[], None]:
+    n_threads, cost_per_row = len(lists), (3 if len(previous) else 30) * (rows.n_features + 8)
+
+    def bind(block: Block) -> Job:
+        n_copies = min(len(changes), block.n_chunks) or 1
+        n_ranges = min(changes.shape[1], -(-n_threads // n_copies))
+        new, old, n_tasks = labels[block.start :], previous[block.start :], n_copies * n_ranges
+        job = _add_moves(
+            block.X, block.weights, new, old, block.first_chunk, n_ranges, lists, changes
+        )
+        return job.over(n_tasks, len(block.X) * cost_per_row / n_tasks, n_threads)
+
+    return rows.plan(bind)
+
+
 class Averager:
     """Computes the means of k clusters of `rows`. It holds only scratch space."""
 
@@ -155,8 +173,8 @@ class Averager:
         width = round_up(rows.n_features + 1, 8)  # Whole vectors on any CPU, so that sums travel.
         n_copies = max(1, min(_MOST_COPIES, rows.n_chunks, _CELLS_IN_COPIES // (k * width)))
         self._changes = aligned_empty((n_copies, k, 2, width), np.float64)
-        self._n_threads = max(1, min(n_threads, rows.n_chunks))
-        self._lists = np.empty((self._n_threads, rows.chunk_rows), np.uint32)
+        self._lists = np.empty((max(1, min(n_threads, rows.n_chunks)), rows.chunk_rows), np.uint32)
+        self._planned = _NO_LABELS, _NO_LABELS  # The arrays that `_add_moves` reads.
 
     def rebuild(self, centers: np.ndarray, labels: np.ndarray) -> Means:
         """The means under padded `labels`, summing every row."""
@@ -174,18 +192,11 @@ class Averager:
     def _apply(
         self, centers: np.ndarray, sums: Sums, labels: np.ndarray, previous: np.ndarray
     ) -> tuple[Means, bool]:
-        rows, changes, n_threads = self._rows, self._changes, self._n_threads
-        changes.fill(0)
-        cost_per_row = (3 if len(previous) else 30) * (rows.n_features + 8)
-        for block in rows.blocks():
-            n_copies = min(len(changes), block.n_chunks) or 1
-            n_ranges = min(len(centers), -(-n_threads // n_copies))
-            new, old = labels[block.start :], previous[block.start :]
-            job = _add_moves(
-                block.X, block.weights, new, old, block.first_chunk, n_ranges, self._lists, changes
-            )
-            n_tasks = n_copies * n_ranges
-            job.run(n_tasks, len(block.X) * cost_per_row / n_tasks, n_threads)
+        if labels is not self._planned[0] or previous is not self._planned[1]:
+            self._planned = labels, previous
+            self._add_moves = _plan_moves(self._rows, labels, previous, self._lists, self._changes)
+        self._changes.fill(0)
+        self._add_moves()
         centers = centers.copy()
-        sq_shift, n_empty, has_collapsed = _merge(rows.gather(changes), *sums, centers)
+        sq_shift, n_empty, has_collapsed = _merge(self._rows.gather(self._changes), *sums, centers)
         return Means(centers, sums, sq_shift, n_empty), has_collapsed

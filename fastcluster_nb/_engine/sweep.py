@@ -19,9 +19,11 @@ from .pool import run_in_pool
 
 _P = ParamSpec("_P")
 
-# A job is an int64 array: these slots, then the kernel's arguments. Workers contend for _NEXT, so
-# it has a cache line to itself.
-_NEXT, _STOP, _ENTRY, _FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 8, 9, 10, 16, 400
+# A job is an int64 array: these slots, then the kernel's arguments.
+_ENTRY, _FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 1, 2, 400
+# A queue is a row of an int64 array: the next task, and the end of a worker's run of tasks.
+_NEXT, _STOP = 0, 1
+_QUEUE_SLOTS = 16  # Keeps queues on cache lines of their own.
 _ENTRY_TYPE = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t, ir.IntType(64), ir.IntType(64)])
 
 # Costs count multiply-adds in a tile, of which a core does about 1e11 a second.
@@ -82,19 +84,24 @@ def _call_entry(typingctx: Any, job: Any, task: Any, worker: Any) -> Any:
 
 
 @inline
-def _work(job: np.ndarray, worker: int) -> None:
-    while True:
-        task = add_atomically(job, _NEXT, 1)
-        if task >= job[_STOP]:
-            return
-        if _call_entry(job, task, worker):
-            job[_FAILED] = 1
+def _work(job: np.ndarray, queues: np.ndarray, worker: int) -> None:
+    # A worker gets the same rows in every pass, so they stay in its cache and on its memory node.
+    # Then it helps the others.
+    for turn in range(len(queues)):
+        queue = queues[(worker + turn) % len(queues)]
+        while queue[_NEXT] < queue[_STOP]:
+            task = add_atomically(queue, _NEXT, 1)
+            if task < queue[_STOP] and _call_entry(job, task, worker):
+                job[_FAILED] = 1
 
 
-def _run_workers(job: np.ndarray, start: int, stop: int, n_workers: int) -> None:
-    job[_NEXT], job[_STOP], job[_FAILED] = start, stop, 0
+def _run_workers(job: np.ndarray, queues: np.ndarray, start: int, stop: int) -> None:
+    job[_FAILED], n_workers = 0, len(queues)
+    for q in range(n_workers):
+        queues[q, _NEXT] = start + (stop - start) * q // n_workers
+        queues[q, _STOP] = start + (stop - start) * (q + 1) // n_workers
     for worker in prange(n_workers):
-        _work(job, worker)
+        _work(job, queues, worker)
 
 
 _run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
@@ -104,7 +111,7 @@ _run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, par
 class Job:
     """A kernel bound to its arguments. Calling it, any number of times, runs all its tasks."""
 
-    __slots__ = ("_arguments", "_n_tasks", "_per_worker", "_slots", "_workers")
+    __slots__ = ("_arguments", "_n_tasks", "_per_worker", "_queues", "_slots")
 
     def __init__(self, slots: np.ndarray, arguments: tuple[Any, ...]) -> None:
         self._slots = slots
@@ -113,26 +120,27 @@ class Job:
     def over(self, n_tasks: int, task_cost: float, n_threads: int) -> Self:
         """Have tasks 0 to `n_tasks` run, in no set order, on workers numbered below `n_threads`."""
         self._n_tasks = n_tasks
-        self._workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD))
+        n_workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD)) or 1
+        self._queues = np.empty((n_workers, _QUEUE_SLOTS), np.int64)
         self._per_worker = int(_COST_PER_CALL / (task_cost + 1)) or 1
         return self
 
     def __call__(self) -> None:
         start = 0
         while start < self._n_tasks:
-            stop = self._try_parallel(start) if self._workers > 1 else start
+            stop = self._try_parallel(start) if len(self._queues) > 1 else start
             if stop == start:
                 stop = min(self._n_tasks, start + self._per_worker)
-                _run_serial(self._slots, start, stop, 1)
+                _run_serial(self._slots, self._queues[:1], start, stop)
             if self._slots[_FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
                 raise IndexError("a kernel indexed an array out of bounds")
             start = stop
 
     def _try_parallel(self, start: int) -> int:
         """Run some tasks in the pool, if it is available. Returns the first task not run."""
-        workers = self._workers
+        workers = len(self._queues)
         stop = min(self._n_tasks, start + self._per_worker * workers)
-        ran = run_in_pool(lambda: _run_parallel(self._slots, start, stop, workers), workers)
+        ran = run_in_pool(lambda: _run_parallel(self._slots, self._queues, start, stop), workers)
         return stop if ran else start
 
 

@@ -80,13 +80,16 @@ def search(
         if bits(~(sq_norms <= MOST_SQ_NORM)):
             space.tally[ESCAPED] = 1
             return
-        prefetch_rows(X, rows[first + lanes : first + 2 * lanes])
+        # Rows to come are fetched in two bursts, since one of a whole panel stalls the core.
+        ahead = rows[first + lanes + lanes // 2 :]
+        prefetch_rows(X, ahead[: lanes // 2])
         if is_pruned:
             span = np.int64(labels[group[0]]), np.int64(labels[group[len(group) - 1]])
             picks, clearance = list_candidates(neighbours, worker, span[0], span[1])
         pairs += len(group) * len(picks)
         found = screen(frame, targets, panel, sq_norms, picks)
         found_labels, found_upper, found_lower = spill(found[0]), spill(found[1]), spill(found[2])
+        prefetch_rows(X, ahead[lanes // 2 : lanes])
 
         for lane in range(len(group)):
             i = group[lane]

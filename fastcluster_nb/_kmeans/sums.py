@@ -1,11 +1,12 @@
 """Cluster sums, updated only for the rows that moved, and the means that they give.
 
 Sums are compensated pairs, so a mean is the correctly rounded one in all but freak cases, however
-far the data lies from zero and however many rows have passed through the cluster. Chunk c adds to
-copy c % n_copies, in row order, and threads share a copy by taking a range of clusters each. The
+far the data lies from zero and however many rows have passed through the cluster. Each copy of the
+sums takes a run of chunks, in row order, and threads share a copy by a range of clusters each. The
 order of additions therefore depends on the data's shape alone.
 """
 
+import bisect
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ from .._engine.simd import bits, convert, lane_numbers, least_lane, maximum, spl
 from .._engine.sweep import Job, Sweep
 from .._engine.target import DOUBLE_LANES, MASK_LANES
 
-_MOST_COPIES, _CELLS_IN_COPIES = 32, 8192  # Merging them takes a few microseconds.
+_MOST_COPIES, _CELLS_IN_COPIES = 32, 16384  # Merging them takes some ten microseconds.
 _LOOK_AHEAD = 16  # Rows.
 # A pair keeps about 100 bits, so a sum that has fallen this far from its peak may be short of 53.
 _COLLAPSE = 2.0**-30
@@ -75,17 +76,20 @@ def _add_moves(
     weights: np.ndarray,
     labels: np.ndarray,
     previous: np.ndarray,
-    first_chunk: int,
+    edges: np.ndarray,
     n_ranges: int,
     lists: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    """Add to one copy, for one range of clusters, the rows that came, less those that left."""
-    n_copies, k, chunk_rows = changes.shape[0], changes.shape[1], lists.shape[1]
-    chunk, part = task // n_ranges, task % n_ranges
+    """Add to one copy, for one range of clusters, the rows that came, less those that left.
+
+    Copy c takes the rows from `edges[c]` to `edges[c + 1]`.
+    """
+    k, chunk_rows = changes.shape[1], lists.shape[1]
+    copy, part = task // n_ranges, task % n_ranges
     low, high = k * part // n_ranges, k * (part + 1) // n_ranges
-    totals, moved = changes[(first_chunk + chunk) % n_copies], lists[worker]
-    for start in range(chunk * chunk_rows, len(X), n_copies * chunk_rows):
+    totals, moved = changes[copy], lists[worker]
+    for start in range(edges[copy], edges[copy + 1], chunk_rows):
         stop, count = min(start + chunk_rows, len(X)), 0
         for first in range(start, stop, MASK_LANES):
             new = load(labels, first, MASK_LANES)
@@ -153,14 +157,21 @@ def _plan_moves(
 ) -> Callable[[], None]:
     n_threads, cost_per_row = len(lists), (3 if len(previous) else 30) * (rows.n_features + 8)
 
+    edges = [rows.n_chunks * c // len(changes) * rows.chunk_rows for c in range(len(changes) + 1)]
+
     def bind(block: Block) -> Job:
-        n_copies = min(len(changes), block.n_chunks) or 1
-        n_ranges = min(changes.shape[1], -(-n_threads // n_copies))
-        new, old, n_tasks = labels[block.start :], previous[block.start :], n_copies * n_ranges
-        job = _add_moves(
-            block.X, block.weights, new, old, block.first_chunk, n_ranges, lists, changes
+        start, stop = block.start, block.start + len(block.X)
+        first, end = bisect.bisect_right(edges, start) - 1, bisect.bisect_left(edges, stop)
+        own_edges = np.array(
+            [min(max(edge, start), stop) - start for edge in edges[first : end + 1]]
         )
-        return job.over(n_tasks, len(block.X) * cost_per_row / n_tasks, n_threads)
+        n_copies = max(0, end - first)
+        n_ranges = min(changes.shape[1], -(-n_threads // (n_copies or 1)))
+        new, old, n_tasks = labels[start:], previous[start:], n_copies * n_ranges
+        job = _add_moves(
+            block.X, block.weights, new, old, own_edges, n_ranges, lists, changes[first:]
+        )
+        return job.over(n_tasks, len(block.X) * cost_per_row / (n_tasks or 1), n_threads)
 
     return rows.plan(bind)
 
@@ -171,7 +182,8 @@ class Averager:
     def __init__(self, rows: Rows, k: int, n_threads: int) -> None:
         self._rows = rows
         width = round_up(rows.n_features + 1, 8)  # Whole vectors on any CPU, so that sums travel.
-        n_copies = max(1, min(_MOST_COPIES, rows.n_chunks, _CELLS_IN_COPIES // (k * width)))
+        most = max(1, min(_MOST_COPIES, rows.n_chunks, _CELLS_IN_COPIES // (k * width)))
+        n_copies = 1 << most.bit_length() - 1  # A power of two divides evenly among most teams.
         self._changes = aligned_empty((n_copies, k, 2, width), np.float64)
         self._lists = np.empty((max(1, min(n_threads, rows.n_chunks)), rows.chunk_rows), np.uint32)
         self._planned = _NO_LABELS, _NO_LABELS  # The arrays that `_add_moves` reads.

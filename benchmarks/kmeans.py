@@ -31,7 +31,7 @@ def _fit(contender: str, X: np.ndarray, k: int, **parameters: Any) -> Any:
 
 @dataclass(frozen=True)
 class Fit:
-    """`fit` for a number of iterations from one shared start, or with all defaults if that is None."""
+    """`fit` for `n_iter` iterations from one shared start, or else with all defaults."""
 
     k: int
     n_iter: int | None = None

@@ -1,4 +1,4 @@
-"""Race the package against the naive baselines and the installed peers: `python -m benchmarks.race`.
+"""Race the naive baselines and the installed peers: `python -m benchmarks.race`.
 
 Exits with 1 if a target is missed.
 """
@@ -78,9 +78,8 @@ def main() -> int:
     if absent := [name for name in names if not CASES[name].data.is_available()]:
         print(f"Left out for want of data (see --data): {', '.join(absent)}")
     is_judged = SCALE_VARIABLE not in os.environ
-    return int(
-        not all([_race(name, options.skip, is_judged) for name in names if name not in absent])
-    )
+    outcomes = [_race(name, options.skip, is_judged) for name in names if name not in absent]
+    return int(not all(outcomes))
 
 
 if __name__ == "__main__":

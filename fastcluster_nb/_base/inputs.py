@@ -1,91 +1,20 @@
-"""From what users pass to a supplier of rows, or to an error that names the cause."""
+"""A call's data: its supplier of rows, and the checks on its values and features."""
 
 import math
 import sys
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
 from .._engine.budget import can_cache
 from .._engine.rows import ArrayRows, Rows, SlicedRows, read_only
 from .._engine.survey import largest_magnitude
+from .arrays import as_matrix, check_weights, describe_place, working_type
 
-# Squared differences of smaller data, or their products with weights outside this range, leave the
-# range of float64.
+# Squared differences of smaller data, times the least weights allowed, may underflow float64.
 _LEAST_MAGNITUDE = 1e-120
-_WEIGHT_RANGE = (1e-50, 1e50)
 _FLOAT32_ROOT = math.sqrt(float(np.finfo(np.float32).max))
-
-
-def _cell(row: int, column: int, source: Any) -> str:
-    names = getattr(source, "columns", None)
-    return f"row {row}, column {column}" + ("" if names is None else f" ({names[column]!r})")
-
-
-def _find_text(X: Any) -> str | None:
-    """Where a table that failed to convert holds something other than a number."""
-    cells = np.asarray(X, dtype=object)
-    for column in range(cells.shape[1] if cells.ndim == 2 else 0):
-        for row, value in enumerate(cells[:, column]):
-            try:
-                float(value)
-            except (TypeError, ValueError):
-                return f"{value!r} at {_cell(row, column, X)}"
-    return None
-
-
-def as_matrix(X: Any, name: str) -> np.ndarray:
-    """`X` as a non-empty 2-D numeric array, with no copy if it is one already."""
-    if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
-        return np.asanyarray(X)
-    if sparse.issparse(X):
-        raise ValueError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
-    if np.ma.isMaskedArray(X):
-        X = X.astype(_working_type(X.dtype)).filled(np.nan)
-    try:
-        matrix = check_array(
-            X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name=name
-        )
-    except ValueError as error:
-        if "could not convert" in str(error) and (found := _find_text(X)):
-            raise ValueError(f"{name} must be numeric, but has {found}.") from error
-        raise ValueError(f"Invalid {name}: {error}") from error
-    return np.asarray(matrix)
-
-
-def _working_type(dtype: np.dtype) -> type[np.floating]:
-    return np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    try:
-        if np.iscomplexobj(sample_weight):
-            raise TypeError("they are complex")
-        weights = np.ma.filled(np.ma.asarray(sample_weight, np.float64), np.nan)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
-    largest = weights.max()
-    if not (weights.min() >= 0 and largest < math.inf):
-        row = int(np.argmin((weights >= 0) & (weights < math.inf)))
-        raise ValueError(
-            f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
-        )
-    if largest == 0:
-        raise ValueError("sample_weight must contain at least one weight that is not zero.")
-    if not _WEIGHT_RANGE[0] <= largest <= _WEIGHT_RANGE[1]:
-        raise ValueError(
-            f"The largest sample_weight is {largest:g}; scale the weights so that it lies between "
-            f"{_WEIGHT_RANGE[0]:g} and {_WEIGHT_RANGE[1]:g}."
-        )
-    return np.require(weights, requirements=["C", "ALIGNED"])
 
 
 def _is_mapped(array: Any) -> bool:
@@ -95,7 +24,7 @@ def _is_mapped(array: Any) -> bool:
 
 
 def _supply(array: np.ndarray, weights: np.ndarray | None) -> Rows:
-    dtype = np.dtype(_working_type(array.dtype))
+    dtype = np.dtype(working_type(array.dtype))
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return ArrayRows(array, weights)
     if _is_mapped(array) or not can_cache(array.size * dtype.itemsize):
@@ -110,11 +39,14 @@ def _refuse_values(
     step = max(1, (1 << 20) // X.shape[1])  # Keeps the temporaries small.
     for start in range(0, len(X), step):
         for row, column in np.argwhere(~(np.abs(X[start : start + step]) <= np.float64(limit)))[:1]:
-            value, place = X[start + row, column], _cell(first_row + start + row, column, source)
+            value, place = (
+                X[start + row, column],
+                describe_place(first_row + start + row, column, source),
+            )
             if np.isfinite(value):
                 raise ValueError(
-                    f"{name} contains {value:g} at {place}, which is too large: beyond {limit:.2g}, "
-                    "squared distances overflow. Rescale the data."
+                    f"{name} contains {value:g} at {place}, which is too large: beyond "
+                    f"{limit:.2g}, squared distances overflow. Rescale the data."
                 )
             raise ValueError(
                 f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {place}."
@@ -165,7 +97,8 @@ def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
     matrix = np.array(as_matrix(centers, name), np.float64, order="C")
     if matrix.shape != (k, rows.n_features):
         raise ValueError(
-            f"{name} has shape {matrix.shape}; expected (n_clusters, n_features) = {(k, rows.n_features)}."
+            f"{name} has shape {matrix.shape}; expected (n_clusters, n_features) = "
+            f"{(k, rows.n_features)}."
         )
     if not np.abs(matrix).max() <= limit:
         _refuse_values(matrix, limit, name)

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -62,7 +62,7 @@ def kmeans(
         "tol": tol,
         "random_state": random_state,
     }
-    given = {name: value for name, value in flags.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     fit_and_report(KMeans(n_jobs=threads, verbose=verbose, **given), source, labels)
 
 

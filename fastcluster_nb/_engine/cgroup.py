@@ -21,7 +21,7 @@ def _folders(root: Path, controller: str) -> Iterator[Path]:
 
 
 def _limits(root: Path, controller: str, *versions: list[str]) -> Iterator[list[int]]:
-    """The numbers in each group of files, unless one is absent or says "max" or -1, for no limit."""
+    """The numbers in each group of files, unless one is absent or unlimited ("max" or -1)."""
     for folder in _folders(root, controller):
         for names in versions:
             try:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import inline
+from .jit import inline, signed
 from .memory import store_first
 from .simd import Vec, bits, full_like, maximum, minimum, splat, sqrt, where
 
@@ -45,5 +45,5 @@ class StoreRoots(NamedTuple):
 
     def update(self, state: int, j: int, scores: Vec) -> int:
         width = self.out.shape[1]
-        store_first(self.out, np.int64(j) * width + self.column, width - self.column, sqrt(scores))
+        store_first(self.out, signed(j) * width + self.column, width - self.column, sqrt(scores))
         return state

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import inline
+from .jit import inline, signed, unsigned
 from .memory import load
 from .simd import convert, splat, sum_lanes
 
@@ -24,8 +24,8 @@ def sq_distance(X: np.ndarray, i: int, Y: np.ndarray, j: int) -> float:
             partial += differences * differences
         total = sum_lanes(partial)
     for f in range(d & (_PARTIAL_SUMS - 1)):
-        at = np.uint64(whole + f)
-        difference = X[np.uint64(i), at] - Y[np.uint64(j), at]
+        at = unsigned(whole + f)
+        difference = X[unsigned(i), at] - Y[unsigned(j), at]
         total += difference * difference
     return total
 
@@ -35,7 +35,7 @@ def settle(X: np.ndarray, i: int, Y: np.ndarray, picks: np.ndarray) -> tuple[int
     """The pick nearest to X[i], the first among equals, and the two least squared distances."""
     nearest, least, runner_up = picks[0], np.inf, np.inf
     for p in range(len(picks)):
-        sq_dist = sq_distance(X, i, Y, np.int64(picks[p]))
+        sq_dist = sq_distance(X, i, Y, signed(picks[p]))
         if sq_dist < least:
             nearest, least, runner_up = picks[p], sq_dist, least
         elif sq_dist < runner_up:

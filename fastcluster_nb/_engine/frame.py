@@ -1,8 +1,8 @@
 """Coordinates in which the tile is a safe filter, and the bounds that its scores prove.
 
-Rows are shifted by an origin among the data and scaled by a power of two, so float32 can screen data
-of any type, offset and size. Let u be the panel's unit roundoff, N = |x|² and D = |x - y|², both in
-the frame. Rounding x and y, and every step of `Expansion`, leave the estimate N + 2 score within
+Rows are shifted by an origin among the data and scaled by a power of two, so float32 can screen
+data of any type, offset and size. Let u be the panel's unit roundoff, and in the frame N = |x|² and
+D = |x - y|². Rounding x and y, and every step of `Expansion`, leave the estimate N + 2 score within
 (d + 6) u (|x| + |y|)² of D. As |y| <= |x| + √D, that is at most (d + 6) u (6 N + 3 D): the margin
 depends on the row and the distance alone, and one far-off y costs the other rows nothing.
 """
@@ -26,8 +26,8 @@ from .tile import scan
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
 LEAST_BOUND = 2.0**-50  # Exceeds all that underflow can take from a distance.
 _LARGEST_EXPONENT = 40  # Of a coordinate. Squares are then far from both ends of float32's range.
-# A row whose squared norm in the frame is at most MOST_SQ_NORM is safe to screen, and its values are
-# at most HEADROOM times the magnitude that the frame was made for.
+# A row whose squared norm in the frame is at most MOST_SQ_NORM is safe to screen, and its values
+# are at most HEADROOM times the magnitude that the frame was made for.
 MOST_SQ_NORM, HEADROOM = 2.0**108, 2.0**16
 _WIDEST_FOR_FLOAT32 = 100_000  # Features. Beyond this, second-order rounding terms would count.
 
@@ -52,7 +52,7 @@ def panel_type(n_features: int) -> type[np.floating]:
 
 
 def make_frame(origin: np.ndarray, magnitude: float, dtype: DTypeLike) -> Frame:
-    """A frame for panels of `dtype`, and coordinates no larger than `magnitude` before the shift."""
+    """A frame for panels of `dtype`, and values no larger than `magnitude`."""
     d, is_narrow = len(origin), np.dtype(dtype).itemsize == 4
     exponent = _LARGEST_EXPONENT - math.frexp(magnitude)[1]
     if not is_narrow or abs(exponent) > 120:  # Packing applies the scale in the origin's type.

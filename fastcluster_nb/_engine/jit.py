@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
-from numba import extending
+from numba import extending, types
 
 from .cache import KernelCache
 
@@ -65,3 +65,16 @@ def method(name: str) -> Callable[..., Any]:
 def intrinsic(define: Callable[Concatenate[Any, _P], Any]) -> Callable[_P, Any]:
     """Numba's `intrinsic`, typed as its callers see it, with constants kept as literals."""
     return cast(Callable[_P, Any], extending.intrinsic(prefer_literal=True)(define))
+
+
+def _integer_cast(target: Any) -> Callable[[Any], int]:
+    @intrinsic
+    def convert(typingctx: Any, value: Any) -> Any:
+        return target(value), lambda c, b, s, args: c.cast(b, args[0], value, target)
+
+    return convert
+
+
+# An unsigned index spares Numba's test for a negative one. Arithmetic is done signed, since mixing
+# the two gives floats, and each new integer type would compile a helper again.
+unsigned, signed = _integer_cast(types.uint64), _integer_cast(types.int64)

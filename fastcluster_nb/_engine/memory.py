@@ -12,7 +12,7 @@ from numba import config, types
 from numba.core import cgutils
 from numpy.typing import DTypeLike
 
-from .jit import inline, intrinsic
+from .jit import inline, intrinsic, unsigned
 from .simd import (
     Vector,
     broadcast,
@@ -227,7 +227,7 @@ def low_bits(count: int) -> int:
 def append_bits(items: np.ndarray, count: int, first: int, word: int) -> int:
     """Append `first + b` to `items[:count]` for each set bit b, and return the new count."""
     while word:
-        items[np.uint64(count)] = first + lowest_bit(word)
+        items[unsigned(count)] = first + lowest_bit(word)
         count += 1
         word &= word - 1
     return count

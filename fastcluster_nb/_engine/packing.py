@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .jit import inline
+from .jit import inline, signed
 from .memory import (
     aligned_empty,
     item_bytes,
@@ -35,7 +35,7 @@ def make_panels(n_workers: int, n_features: int, dtype: DTypeLike) -> np.ndarray
 
 @inline
 def _row_offset(r: int, rows: np.ndarray, d: int) -> int:
-    return np.int64(rows[r]) * d
+    return signed(rows[r]) * d
 
 
 @inline
@@ -90,4 +90,4 @@ def prefetch_row(X: np.ndarray, row: int) -> None:
 def prefetch_rows(X: np.ndarray, rows: np.ndarray) -> None:
     if X.shape[1] * item_bytes(X) > CACHE_LINE // 4:  # Narrower rows share lines with others.
         for p in range(len(rows)):
-            prefetch_row(X, np.int64(rows[p]))
+            prefetch_row(X, signed(rows[p]))

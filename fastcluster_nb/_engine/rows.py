@@ -101,7 +101,7 @@ class Rows(ABC):
         return drawn[drawn >= 0]
 
     def largest(self, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Up to `count` rows of largest positive value, largest first then by row; and the values."""
+        """The rows of the `count` largest positive values, ties by row, and those values."""
         cut = np.partition(values, -count)[-count] if count < len(values) else 0
         own = np.flatnonzero(values > cut)
         if cut > 0:
@@ -195,7 +195,7 @@ def _locate(
     first_row: int,
     found: np.ndarray,
 ) -> None:
-    """For each target, the last row of positive mass with no more than that mass before it, or -1."""
+    """Per target, the last row of positive mass with at most that mass before it, or -1."""
     for t in range(len(targets)):
         chunk, remaining = _last_within(chunk_masses, targets[t])
         found[t] = -1

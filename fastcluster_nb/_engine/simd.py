@@ -85,8 +85,9 @@ def _lanewise(
         return Vector(dtype or vector.dtype, vector.lanes) if vector and emitter(vector) else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = _common_vector(signature.args)
-        assert vector is not None and (emit := emitter(vector))
+        vector = next(operand for operand in signature.args if isinstance(operand, Vector))
+        emit = emitter(vector)
+        assert emit is not None
         pairs = zip(args, signature.args, strict=True)
         return emit(builder, *(broadcast(context, builder, v, t, vector) for v, t in pairs))
 
@@ -305,8 +306,9 @@ def transpose(typingctx: Any, rows: Any) -> Any:
             low = [height + i - step if i & step else i for i in range(height)]
             high = [height + i if i & step else i + step for i in range(height)]
             for top in (i for i in range(side) if not i & step):
-                pair = lines[top], lines[top + step]
-                lines[top], lines[top + step] = (shuffle(builder, *pair, o) for o in (low, high))
+                one, other = lines[top], lines[top + step]
+                lines[top] = shuffle(builder, one, other, low)
+                lines[top + step] = shuffle(builder, one, other, high)
         return context.make_tuple(builder, result, lines)
 
     return result(rows), codegen

@@ -1,7 +1,7 @@
 """Sweeps: a serial kernel run over numbered tasks by the package's one `prange` loop.
 
 A kernel is compiled once, behind a C entry point. The parallel loop and its serial twin both call
-that same machine code, so they cannot disagree, and no kernel pays to compile a `prange` of its own.
+that same machine code, so they cannot disagree, and no kernel pays to compile its own `prange`.
 """
 
 from collections.abc import Callable

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import inline, method
+from .jit import inline, method, unsigned
 from .memory import lanes_of, load_wide
 from .simd import Vec, full_like, unrolled
 from .target import DEPTH
@@ -21,7 +21,7 @@ _initial, _accumulate, _update = map(method, ["initial", "accumulate", "update"]
 @inline
 def _pick(r: int, picks: np.ndarray, first: int) -> int:
     # Past the end the last pick repeats, so that the inner loop has one shape.
-    return picks[np.uint64(min(first + r, len(picks) - 1))]
+    return picks[unsigned(min(first + r, len(picks) - 1))]
 
 
 @inline
@@ -31,7 +31,7 @@ def _begin_row(r: int, metric: Any, rows: Any, like: Vec) -> Vec:
 
 @inline
 def _add_feature(r: int, metric: Any, totals: Any, x: Vec, Y: np.ndarray, rows: Any, f: int) -> Vec:
-    return _accumulate(metric, totals[r], x, full_like(x, Y[rows[r], np.uint64(f)]))
+    return _accumulate(metric, totals[r], x, full_like(x, Y[rows[r], unsigned(f)]))
 
 
 def _define_tile(depth: int) -> Callable[..., Any]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from .._engine.exact import sq_distance
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, ROUND_UP
-from .._engine.jit import inline, kernel
+from .._engine.jit import inline, kernel, signed, unsigned
 from .._engine.memory import append_bits, load, low_bits, store
 from .._engine.simd import Vec, bits, maximum, minimum, transpose, unrolled
 from .._engine.target import MASK_LANES
 
-# A drift table has a row per cluster: how far its own centre moved; the most that any other did; the
-# most that any near one did; and the distance from its centre to the closest of the rest.
+# A drift table has a row per cluster: how far its own centre moved; the most that any other did;
+# the most that any near one did; and the distance from its centre to the closest of the rest.
 OWN, ANY_OTHER, NEAR, FAR_GAP, DRIFT_COLUMNS = 0, 1, 2, 3, 4
 
 
@@ -46,7 +46,7 @@ def measure_drift(old: np.ndarray, new: np.ndarray, scale: float, drift: np.ndar
 
 @inline
 def _drift_of_row(r: int, drift: np.ndarray, labels: np.ndarray, first: int) -> Vec:
-    return load(drift, np.int64(labels[np.uint64(first + r)]) * DRIFT_COLUMNS, DRIFT_COLUMNS)
+    return load(drift, signed(labels[unsigned(first + r)]) * DRIFT_COLUMNS, DRIFT_COLUMNS)
 
 
 @inline

@@ -127,7 +127,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster `X`, of shape (n_samples, n_features). `y` is ignored.
 
-        `sample_weight`, of shape (n_samples,), is not negative; an integer acts as that many copies.
+        `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
         """
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads)
@@ -240,7 +240,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if n_used < k:
             warnings.warn(
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
-                "X may have too few distinct rows of positive weight.",
+                "X has too few distinct rows of positive weight, or the fit stopped early.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._engine.exact import sq_distance
+from .._engine.jit import signed, unsigned
 from .._engine.rows import Rows
 from .._engine.sweep import Sweep
 
@@ -23,8 +24,8 @@ def _measure(
 ) -> None:
     total = 0.0
     for i in range(task * chunk_rows, min((task + 1) * chunk_rows, len(X))):
-        at = np.uint64(i)
-        sq_dist = sq_distance(X, i, centers, np.int64(labels[at]) if len(labels) else 0)
+        at = unsigned(i)
+        sq_dist = sq_distance(X, i, centers, signed(labels[at]) if len(labels) else 0)
         total += sq_dist * weights[at] if len(weights) else sq_dist
         if len(sq_dists):
             sq_dists[at] = sq_dist

@@ -1,8 +1,8 @@
 """Gaps between centres, which confine a row's search to the centres around its own.
 
 A centre further than 2 u from a row's own centre, where u bounds the row's distance to that one,
-cannot be nearer (Elkan 2003). Unsettled rows are sorted by cluster, so that a whole panel shares one
-short list of candidates and still runs on full tiles.
+cannot be nearer (Elkan 2003). Unsettled rows are sorted by cluster, so that a whole panel shares
+one short list of candidates and still runs on full tiles.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 
 from .._distances.euclidean import store_distances
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, Frame, Targets
-from .._engine.jit import inline
+from .._engine.jit import inline, unsigned
 from .._engine.memory import aligned_empty, append_bits, load, round_up, store, unshared_rows
 from .._engine.simd import bits, lane_numbers, least_lane, maximum, minimum, splat, where
 from .._engine.sweep import Sweep
@@ -20,8 +20,8 @@ from .._engine.target import MASK_LANES
 from .bounds import FAR_GAP, NEAR, OWN, Bounds
 
 _TASK_CENTERS = 32
-# A cluster's radius only decides which centres count as near, so any value is safe. It is the largest
-# seen among unsettled rows, and fades so as to follow a cluster that shrinks.
+# A cluster's radius only decides which centres count as near, so any value is safe. It is the
+# largest seen among unsettled rows, and fades so as to follow a cluster that shrinks.
 _RADIUS_FADE = 0.9
 
 
@@ -43,12 +43,12 @@ def make_neighbours(k: int, n_workers: int) -> Neighbours:
 
 
 def pruning_gain(centers_spared: float, n_features: int) -> float:
-    """The multiply-adds saved per row, less the measured cost of sorting and of reading out of order."""
+    """Multiply-adds saved per row, less the measured cost of sorting and reading out of order."""
     return centers_spared * (n_features + 6) - (400 + 20 * n_features)
 
 
 class PruningTrial:
-    """Rests pruning, for longer each time, while it costs more than it saves, as on shapeless data."""
+    """Rests pruning, for longer each time, while it costs more than it saves."""
 
     def __init__(self, k: int, n_features: int) -> None:
         self._k, self._n_features = k, n_features
@@ -78,10 +78,10 @@ def _bound_gaps(
     moved: np.ndarray,
     drift: np.ndarray,
 ) -> None:
-    """Turn distances between framed centres into bounds, and split the centres into near and far."""
+    """Turn distances between framed centres into bounds, and split them into near and far."""
     k, width = gaps.shape
     for a in range(task * _TASK_CENTERS, min(k, (task + 1) * _TASK_CENTERS)):
-        # Framing moved centre a by a rounding of its norm, and the other by that plus one of the gap.
+        # Framing moved centre a by a rounding of its norm, the other by that and one of the gap.
         slack = error * math.sqrt(2 * half_sq_norms[a]) + LEAST_BOUND
         near, far = splat(np.float32(0), MASK_LANES), splat(np.float32(np.inf), MASK_LANES)
         for first in range(0, width, MASK_LANES):
@@ -142,7 +142,7 @@ def sort_by_cluster(
 @inline
 def list_candidates(
     neighbours: Neighbours, worker: int, first_cluster: int, last_cluster: int
-) -> tuple[np.ndarray, float]:
+) -> tuple[np.ndarray, np.float32]:
     """The centres that may be nearest to a sorted row of these clusters, in order, and a clearance.
 
     Every other centre is at least twice a cluster's radius plus the clearance from its centre.
@@ -153,7 +153,7 @@ def list_candidates(
     for first in range(0, width, MASK_LANES):
         excess = splat(np.float32(np.inf), MASK_LANES)
         for a in range(first_cluster, last_cluster + 1):
-            radius = radii[np.uint64(a)]
+            radius = radii[unsigned(a)]
             if radius > 0:  # Upper bounds are positive, so zero means that it has no rows here.
                 gap = load(neighbours.gaps, a * width + first, MASK_LANES)
                 excess = minimum(gap - (radius + radius), excess)

@@ -24,6 +24,7 @@ from .._engine.frame import (
     score_limit,
     set_targets,
 )
+from .._engine.jit import signed, unsigned
 from .._engine.memory import (
     append_bits,
     gather,
@@ -106,7 +107,7 @@ def _measure_gains(
         for t in range(len(space.trial_numbers)):
             marked, gain = marks[t] & low_bits(len(group)), gains[task, t]
             while marked:
-                i = np.int64(group[np.uint64(lowest_bit(marked))])
+                i = signed(group[unsigned(lowest_bit(marked))])
                 marked &= marked - 1
                 saved = sq_dists[i] - sq_distance(X, i, trials.exact, t)
                 if saved > 0:
@@ -135,9 +136,9 @@ def _add_center(
         word = closest.nearer[task, trial, first >> 6] & low_bits(stop - start - first)
         count = append_bits(rows, count, first, word)
     for p in range(count):
-        prefetch_row(X, start + rows[np.uint64(min(p + _LOOK_AHEAD, count - 1))])
-        i = np.uint64(start + rows[p])
-        sq_dist = sq_distance(X, np.int64(i), centers, newest)
+        prefetch_row(X, start + rows[unsigned(min(p + _LOOK_AHEAD, count - 1))])
+        i = unsigned(start + rows[p])
+        sq_dist = sq_distance(X, signed(i), centers, newest)
         closest.sq_dists[i], closest.labels[i] = sq_dist, newest
         masses[i] = sq_dist * weights[i] if len(weights) else sq_dist
     if count:

@@ -16,6 +16,7 @@ from .._engine.frame import (
     pack_framed,
     screen,
 )
+from .._engine.jit import signed
 from .._engine.memory import add_atomically, lanes_of, load, spill, store
 from .._engine.packing import prefetch_rows
 from .._engine.simd import bits
@@ -25,8 +26,8 @@ from .bounds import Bounds, collect_unsettled
 from .neighbours import Neighbours, list_candidates, sort_by_cluster
 
 # What a pass counts: rows that the screen failed to resolve, starting from minus the number that
-# is tolerated; rows searched; pairs of a row and a centre screened; and whether a row was not finite
-# or lay outside the frame's range.
+# is tolerated; rows searched; pairs of a row and a centre screened; and whether a row was not
+# finite or lay outside the frame's range.
 UNRESOLVED, ROWS, PAIRS, ESCAPED = range(4)
 
 
@@ -53,7 +54,7 @@ def search(
 ) -> None:
     """Label a task's rows. With no `drift` all are searched; with no `neighbours`, against all.
 
-    Once too many rows are unresolved, tasks label nothing: the pass is to be run with a wider screen.
+    Once too many rows are unresolved, tasks label nothing: the pass needs a wider screen.
     """
     start = task * space.lists.shape[2]
     X = X[start : start + space.lists.shape[2]]
@@ -84,7 +85,7 @@ def search(
         ahead = rows[first + lanes + lanes // 2 :]
         prefetch_rows(X, ahead[: lanes // 2])
         if is_pruned:
-            span = np.int64(labels[group[0]]), np.int64(labels[group[len(group) - 1]])
+            span = signed(labels[group[0]]), signed(labels[group[len(group) - 1]])
             picks, clearance = list_candidates(neighbours, worker, span[0], span[1])
         pairs += len(group) * len(picks)
         found = screen(frame, targets, panel, sq_norms, picks)
@@ -95,7 +96,7 @@ def search(
             i = group[lane]
             label, upper, lower = found_labels[lane], found_upper[lane], found_lower[lane]
             if not upper < lower:
-                label, least, runner_up = settle(X, np.int64(i), targets.exact, picks)
+                label, least, runner_up = settle(X, signed(i), targets.exact, picks)
                 upper = np.float32(math.sqrt(least) * frame.scale * ROUND_UP + LEAST_BOUND)
                 lower = np.float32(math.sqrt(runner_up) * frame.scale * ROUND_DOWN - LEAST_BOUND)
                 unresolved += least < runner_up  # No screen, however wide, resolves a true tie.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.compensated import divide, two_product, two_sum
-from .._engine.jit import inline, kernel
+from .._engine.jit import inline, kernel, signed, unsigned
 from .._engine.memory import (
     aligned_empty,
     append_bits,
@@ -101,14 +101,14 @@ def _add_moves(
             count = append_bits(moved, count, first - start, word)
         for p in range(-_LOOK_AHEAD, count):
             if p + _LOOK_AHEAD < count:
-                prefetch_row(X, start + moved[np.uint64(p + _LOOK_AHEAD)])
+                prefetch_row(X, start + moved[unsigned(p + _LOOK_AHEAD)])
             if p >= 0:
                 i = start + moved[p]
-                weight = weights[np.uint64(i)] if len(weights) else 1.0
-                if low <= labels[np.uint64(i)] < high:
-                    _add_row(totals, np.int64(labels[np.uint64(i)]), X, i, weight)
-                if len(previous) and low <= previous[np.uint64(i)] < high:
-                    _add_row(totals, np.int64(previous[np.uint64(i)]), X, i, -weight)
+                weight = weights[unsigned(i)] if len(weights) else 1.0
+                if low <= labels[unsigned(i)] < high:
+                    _add_row(totals, signed(labels[unsigned(i)]), X, i, weight)
+                if len(previous) and low <= previous[unsigned(i)] < high:
+                    _add_row(totals, signed(previous[unsigned(i)]), X, i, -weight)
 
 
 @kernel

@@ -1,0 +1,31 @@
+"""Other ways to compile the kernels. `python -m tests.builds` runs the whole suite under each."""
+
+import os
+import platform
+import subprocess
+import sys
+
+from llvmlite import binding
+
+BUILDS = {
+    "checked": {"NUMBA_BOUNDSCHECK": "1"},
+    "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+}
+if platform.machine() in ("x86_64", "AMD64") and binding.get_host_cpu_features().get("avx2"):
+    BUILDS["AVX2"] = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+
+BUILD_VARIABLE = "FASTCLUSTER_NB_TEST_BUILD"
+
+
+def main():
+    failed = []
+    for name in sys.argv[1:] or BUILDS:
+        print(f"Build: {name}", flush=True)
+        environment = os.environ | BUILDS[name] | {BUILD_VARIABLE: name}
+        if subprocess.call([sys.executable, "-m", "pytest", "-q"], env=environment):
+            failed.append(name)
+    return f"Failed: {', '.join(failed)}" if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,65 @@
+"""Data and subprocesses that several test modules need."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+
+
+def blobs(n, d, n_blobs, dtype=np.float64, spread=4.0, seed=0):
+    rng = np.random.default_rng(seed)
+    centers = rng.normal(0, spread, (n_blobs, d))
+    return (centers[rng.integers(n_blobs, size=n)] + rng.standard_normal((n, d))).astype(dtype)
+
+
+def some_rows(X, k, seed=1):
+    return X[np.random.default_rng(seed).choice(len(X), k, replace=False)]
+
+
+def column(values, dtype=np.float64):
+    return np.array(values, dtype)[:, None]
+
+
+def is_same_partition(a, b):
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def fitted_bits(model):
+    return {
+        name: np.asarray(value).tobytes()
+        for name, value in vars(model).items()
+        if name.endswith("_")
+    }
+
+
+def start_python(*arguments, cwd=ROOT, **variables):
+    """Python in a new process. A variable set to None is removed from its environment."""
+    environment = {name: str(v) for name, v in (os.environ | variables).items() if v is not None}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)], cwd=cwd, env=environment, text=True, **pipes
+    )
+
+
+def finish(process, timeout=600):
+    """The exit code, stdout and stderr."""
+    try:
+        out, err = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    return process.returncode, out, err
+
+
+def output_of(process):
+    code, out, err = finish(process)
+    assert code == 0, out + err
+    return out.strip()
+
+
+def run_script(script, **options):
+    return output_of(start_python("-c", textwrap.dedent(script), **options))

@@ -1,0 +1,87 @@
+"""The kernels' tests again, compiled for other CPUs and with bounds checking."""
+
+import os
+
+import numba
+import numpy as np
+import pytest
+
+from fastcluster_nb._engine.memory import load, load_first, store
+from fastcluster_nb._engine.sweep import Sweep
+from fastcluster_nb._engine.target import TARGET, choose_target
+
+from .builds import BUILD_VARIABLE, BUILDS
+from .helpers import output_of, start_python
+
+KERNEL_TESTS = [
+    "tests/engine/test_tile.py",
+    "tests/engine/test_vector_math.py",
+    "tests/kmeans/test_assignment.py",
+    "tests/kmeans/test_sums.py",
+    "tests/kmeans/test_seeding.py",
+    "tests/test_builds.py",
+]
+BUILD = os.environ.get(BUILD_VARIABLE)
+
+
+@pytest.fixture(scope="module")
+def runs():
+    """All builds at once, since each spends its time compiling on one core."""
+    started = {
+        name: start_python(
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            *KERNEL_TESTS,
+            **variables,
+            **{BUILD_VARIABLE: name},
+        )
+        for name, variables in BUILDS.items()
+    }
+    yield started
+    for process in started.values():
+        with process:
+            process.kill()
+
+
+@Sweep
+def _copy_eight(task, worker, source, at, count):
+    store(source, 0, load(source, at, 8) if count < 0 else load_first(source, at, count, 8))
+
+
+if BUILD is None:
+
+    @pytest.mark.parametrize("name", BUILDS)
+    def test_kernels_pass(runs, name):
+        assert " passed" in output_of(runs[name])
+
+elif BUILD == "checked":
+
+    @pytest.mark.parametrize(("at", "count"), [(3, -1), (-1, -1), (8, 3)])
+    def test_a_vector_out_of_bounds_is_caught(at, count):
+        assert numba.config.BOUNDSCHECK
+        _copy_eight(np.zeros(10), 8, 2).over(1, 1, 1)()
+        with pytest.raises(IndexError):
+            _copy_eight(np.zeros(10), at, count).over(1, 1, 1)()
+
+else:
+
+    def test_the_build_is_in_force():
+        assert TARGET.name in (BUILD, "NEON")  # Every 64-bit ARM has NEON.
+
+
+@pytest.mark.parametrize(
+    ("triple", "features", "name"),
+    [
+        ("x86_64-unknown-linux-gnu", "+avx2,+avx512f,+fma", "AVX-512"),
+        ("x86_64-unknown-linux-gnu", "+avx2,-avx512f,+fma", "AVX2"),
+        ("x86_64-pc-windows-msvc", "+sse2,-avx2", "generic"),
+        ("aarch64-unknown-linux-gnu", "+neon", "NEON"),
+        ("arm64-apple-darwin24", "", "NEON"),
+        ("powerpc64le-unknown-linux-gnu", "", "generic"),
+    ],
+)
+def test_target_follows_the_cpu(triple, features, name):
+    assert choose_target(triple, features).name == name

@@ -1,0 +1,366 @@
+"""What every estimator promises. A new estimator joins `SUBJECTS` and inherits all of it."""
+
+import pickle
+import signal
+import sys
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning, SkipTestWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastcluster_nb as fc
+from benchmarks import naive
+from fastcluster_nb._engine import budget, sweep
+
+from .helpers import (
+    blobs,
+    column,
+    finish,
+    fitted_bits,
+    is_same_partition,
+    run_script,
+    some_rows,
+    start_python,
+)
+
+
+class Subject(NamedTuple):
+    make: Callable  # (k, **parameters) -> a seeded estimator.
+    from_start: Callable  # (centres) -> an estimator with no randomness.
+    exact_labels: Callable  # (model, X) -> what `predict` must return.
+    objective: Callable  # (model, X, weights) -> the reported objective, and a recomputation.
+
+
+SUBJECTS = {
+    "KMeans": Subject(
+        make=lambda k, **parameters: fc.KMeans(k, **{"random_state": 0} | parameters),
+        from_start=lambda centers: fc.KMeans(len(centers), init=centers),
+        exact_labels=lambda model, X: naive.nearest(X, model.cluster_centers_),
+        objective=lambda model, X, weights: (
+            model.inertia_,
+            naive.inertia(X, model.cluster_centers_, model.labels_, weights),
+        ),
+    ),
+}
+both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+
+
+@pytest.fixture(params=SUBJECTS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def subject(name):
+    return SUBJECTS[name]
+
+
+def test_every_estimator_is_a_subject():
+    public = {name: getattr(fc, name) for name in fc.__all__}
+    assert set(SUBJECTS) == {
+        n for n, v in public.items() if isinstance(v, type) and issubclass(v, BaseEstimator)
+    }
+
+
+class TestExact:
+    @both_types
+    def test_rows_on_and_beside_the_boundaries(self, subject, dtype):
+        rng = np.random.default_rng(0)
+        model = subject.make(20).fit(blobs(2000, 7, 20, dtype) + 100)
+        ends = model.cluster_centers_[rng.integers(20, size=(2, 20_000))]
+        nudge = rng.integers(-2, 3, (20_000, 7)) * 100 * np.finfo(dtype).eps
+        X = (ends.mean(axis=0) + nudge).astype(dtype)
+        assert_array_equal(model.predict(X), subject.exact_labels(model, X))
+
+    def test_ties_go_to_the_lowest_index(self, subject):
+        centers = column([4, 2, 0, 6])
+        model = subject.from_start(centers).fit(centers)
+        assert model.predict(column([1, 3, 5])).tolist() == [1, 0, 0]
+
+
+class TestConsistent:
+    @both_types
+    @pytest.mark.parametrize("max_iter", [1, 300])
+    def test_labels_and_objective(self, subject, dtype, max_iter):
+        X, weights = blobs(9000, 5, 10, dtype) + 1000, np.random.default_rng(0).random(9000)
+        model = subject.make(30, max_iter=max_iter).fit(X, sample_weight=weights)
+        assert_array_equal(model.labels_, model.predict(X))
+        reported, recomputed = subject.objective(model, X, weights)
+        assert reported == pytest.approx(recomputed, rel=1e-12)
+
+    def test_integer_weights_equal_repeated_rows(self, subject):
+        X, counts = blobs(500, 3, 4), np.random.default_rng(0).integers(4, size=500)
+        start = some_rows(X, 9)
+        weighted = subject.from_start(start).fit(X, sample_weight=counts)
+        repeated = subject.from_start(start).fit(np.repeat(X, counts, axis=0))
+        assert_array_equal(np.repeat(weighted.labels_, counts), repeated.labels_)
+        assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, rtol=1e-12)
+
+    def test_a_failed_fit_leaves_the_model_as_it_was(self, subject):
+        model = subject.make(3).fit(blobs(50, 2, 3))
+        before = fitted_bits(model)
+        with pytest.raises(ValueError, match="NaN"):
+            model.fit(np.full((50, 4), np.nan))
+        assert fitted_bits(model) == before
+
+
+class TestRepeatable:
+    @both_types
+    @pytest.mark.parametrize(("d", "k"), [(3, 5), (3, 150), (70, 150)])
+    def test_same_bits_at_any_thread_count(self, subject, dtype, d, k, monkeypatch):
+        monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)  # So that every sweep is shared out.
+        X, weights = blobs(20_011, d, 40, dtype), np.random.default_rng(0).random(20_011)
+        models = [
+            subject.make(k, n_jobs=n, max_iter=12).fit(X, sample_weight=weights)
+            for n in (1, 2, 3, 4)
+        ]
+        assert all(fitted_bits(model) == fitted_bits(models[0]) for model in models)
+
+    def test_global_random_state_is_untouched(self, subject):
+        before = pickle.dumps(np.random.get_state())  # noqa: NPY002
+        subject.make(5, random_state=None).fit(blobs(100, 2, 5))
+        assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+class TestWellConditioned:
+    @pytest.mark.parametrize(
+        ("dtype", "shift", "scale"),
+        [
+            (np.float64, 1e9, 1),
+            (np.float32, 1e4, 1),
+            *((t, 0, s) for t in (np.float32, np.float64) for s in (1e-5, 1e5)),
+        ],
+    )
+    def test_partition_survives_shift_and_scale(self, subject, dtype, shift, scale):
+        X = np.round(blobs(3000, 4, 6) * 256) / 256  # So that the shift is exact.
+        plain, moved = (subject.make(12).fit(data.astype(dtype)) for data in (X, X * scale + shift))
+        assert is_same_partition(plain.labels_, moved.labels_)
+
+
+def peak_bytes(call):
+    call()  # Compiles.
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+class TestLean:
+    @both_types
+    def test_type_is_kept_and_input_is_not_modified(self, subject, dtype):
+        X, weights = blobs(300, 3, 3, dtype), np.linspace(1, 2, 300)
+        before = X.tobytes(), weights.tobytes()
+        assert subject.make(3).fit(X, sample_weight=weights).cluster_centers_.dtype == dtype
+        assert (X.tobytes(), weights.tobytes()) == before
+        assert X.flags.writeable
+
+    @pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f4", "F"), ("i2", "C")])
+    def test_a_memmap_is_not_copied(self, subject, tmp_path, dtype, order):
+        X = np.asarray(blobs(100_000, 256, 3, np.float32), dtype, order)
+        np.save(tmp_path / "X.npy", X)
+        mapped, model = np.load(tmp_path / "X.npy", mmap_mode="r"), subject.make(3, max_iter=2)
+        assert peak_bytes(lambda: model.fit(mapped).predict(mapped)) < X.nbytes / 2
+        assert fitted_bits(model) == fitted_bits(clone(model).fit(X))
+
+    def test_memory_does_not_grow_with_rows_times_clusters(self, subject):
+        X = blobs(100_000, 16, 30, np.float32)
+        assert peak_bytes(lambda: subject.make(256, max_iter=3, n_jobs=2).fit(X)) < X.nbytes
+
+    def test_a_request_that_cannot_fit_is_refused(self, subject, monkeypatch):
+        model = subject.make(500, max_iter=1).fit(blobs(500, 1, 3))
+        monkeypatch.setattr(budget, "memory_limit", lambda: 10**9)
+        with pytest.raises(MemoryError, match=r"needs 4\.0 GB"):
+            model.transform(np.zeros((10**6, 1)))
+
+
+def _read_only(X):
+    X = X.copy()
+    X.setflags(write=False)
+    return X
+
+
+def _unaligned(X):
+    return np.frombuffer(b"\0" + X.tobytes(), X.dtype, offset=1).reshape(X.shape)
+
+
+FORMS = {
+    "list": np.ndarray.tolist,
+    "int64": lambda X: X.astype(np.int64),
+    "uint8": lambda X: X.astype(np.uint8),
+    "float16": lambda X: X.astype(np.float16),
+    "longdouble": lambda X: X.astype(np.longdouble),
+    "object": lambda X: X.astype(object),
+    "Fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "reversed": lambda X: X[::-1].copy()[::-1],
+    "swapped": lambda X: X.astype(X.dtype.newbyteorder()),
+    "read-only": _read_only,
+    "unaligned": _unaligned,
+    "masked": np.ma.masked_invalid,
+    "frame": pd.DataFrame,
+    "nullable frame": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "Float32"}),
+}
+
+
+class TestTolerant:
+    @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+    def test_any_form_of_the_same_numbers(self, subject, form):
+        X = np.round(blobs(200, 3, 4) + 50)
+        model = subject.make(4).fit(form(X))
+        assert fitted_bits(model) == fitted_bits(subject.make(4).fit(X))
+        assert_array_equal(model.predict(form(X)), model.labels_)
+
+    def test_one_row(self, subject):
+        assert subject.make(1).fit([[3.0, 4.0]]).cluster_centers_.tolist() == [[3, 4]]
+        with pytest.raises(ValueError, match="n_samples=1"):
+            subject.make(2).fit([[3.0, 4.0]])
+
+    def test_constant_columns_change_nothing(self, subject):
+        X = blobs(300, 2, 4)
+        wider = np.column_stack([X, np.zeros(300), np.full(300, 1e30)])
+        assert is_same_partition(subject.make(4).fit(X).labels_, subject.make(4).fit(wider).labels_)
+
+    @pytest.mark.parametrize("value", [0.0, 0.1])
+    def test_all_rows_equal(self, subject, value):
+        X = np.full((100, 2), value)
+        with pytest.warns(ConvergenceWarning, match="distinct"):
+            model = subject.make(3).fit(X)
+        assert (model.cluster_centers_ == value).all()
+        assert_array_equal(model.predict(X), model.labels_)
+
+    @pytest.mark.parametrize(
+        ("dtype", "value", "cause"),
+        [
+            (np.float64, np.nan, "NaN"),
+            (np.float32, np.nan, "NaN"),
+            (np.float64, -np.inf, "infinity"),
+            (np.float64, 1e160, "overflow"),
+            (np.float32, -1e20, "overflow"),
+        ],
+    )
+    @pytest.mark.parametrize(("n", "row"), [(3, 2), (9000, 0), (9000, 8999)])
+    def test_bad_values_are_located(self, subject, dtype, value, cause, n, row):
+        X = blobs(n, 3, 2, dtype)
+        model = subject.make(2).fit(X)
+        X[row, 1] = value
+        for method in ("fit", "predict", "transform", "score"):
+            with pytest.raises(ValueError, match=f"row {row}, column 1") as raised:
+                getattr(model, method)(X)
+            assert cause in str(raised.value)
+
+
+GUEST = """
+import os, sys
+from tests.helpers import blobs
+X = blobs(30_000, 8, 20)
+def work(seed=0):
+    from tests.test_promises import SUBJECTS
+    return SUBJECTS[os.environ["SUBJECT"]].make(20, n_jobs=2).fit(X).labels_.tobytes()
+"""
+
+
+class TestGoodGuest:
+    @posix_only
+    @pytest.mark.parametrize("layer", ["default", "workqueue"])
+    def test_threads_forks_and_joblib(self, name, layer):
+        script = """
+import concurrent.futures, multiprocessing, joblib
+results = [work()]
+with concurrent.futures.ThreadPoolExecutor(4) as threads:
+    results += threads.map(work, range(8))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    results += pool.map_async(work, range(2)).get(120)
+results += joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2))
+print(len(results), len(set(results)))
+"""
+        assert run_script(GUEST + script, SUBJECT=name, NUMBA_THREADING_LAYER=layer) == "13 1"
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="GNU OpenMP")
+    def test_first_imported_in_a_child_of_a_numba_program(self, name):
+        script = """
+import multiprocessing, numba
+numba.njit(parallel=True)(lambda X: X.sum())(X)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(120) == work())
+"""
+        assert run_script(GUEST + script, SUBJECT=name) == "True"
+
+    @pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"])
+    def test_a_share_of_one_cpu_starts_no_pool(self, subject, monkeypatch, variable):
+        monkeypatch.delenv("FASTCLUSTER_NB_THREADS", raising=False)
+        monkeypatch.setenv(variable, "1")
+        monkeypatch.setattr(sweep, "run_in_pool", lambda *_: pytest.fail("used the pool"))
+        assert len(subject.make(20).fit(blobs(30_000, 8, 20)).labels_) == 30_000
+
+    @posix_only
+    def test_ctrl_c_ends_a_long_fit(self, name):
+        script = """
+import numpy as np, signal
+from tests.test_promises import SUBJECTS
+signal.signal(signal.SIGINT, signal.default_int_handler)
+work()
+X = np.random.default_rng(0).random((2_000_000, 8))
+model = SUBJECTS[os.environ["SUBJECT"]].from_start(X[:500_000])
+print("ready", flush=True)
+model.fit(X)
+"""
+        process = start_python("-c", GUEST + script, SUBJECT=name)
+        assert process.stdout.readline() == "ready\n"
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        # One pass takes minutes, so this shows that a pass is cut short, on a machine of any speed.
+        assert finish(process, timeout=20)[2].strip().endswith("KeyboardInterrupt")
+
+    def test_nothing_heavy_happens_at_import(self, name):
+        script = f"""
+            import sys, fastcluster_nb as fc
+            print("numba" in sys.modules, "sklearn" in sys.modules)
+            from numba.core import event
+            with event.install_recorder("numba:compile") as compiles:
+                fc.{name}()
+            print(len(compiles.buffer))
+        """
+        assert run_script(script, FASTCLUSTER_NB_CACHE=0).split() == ["False", "False", "0"]
+
+
+class TestNative:
+    def test_pickles_and_clones(self, subject):
+        X = blobs(200, 3, 4)
+        model = subject.make(4).fit(X)
+        assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)
+        assert fitted_bits(clone(model).fit(X)) == fitted_bits(model)
+
+    def test_pipeline_and_grid_search(self, subject, name):
+        frame = pd.DataFrame(blobs(300, 2, 4), columns=["x", "y"])
+        pipeline = make_pipeline(StandardScaler(), subject.make(2)).set_output(transform="pandas")
+        parameter = f"{name.lower()}__n_clusters"
+        search = GridSearchCV(pipeline, {parameter: [1, 4]}, cv=2, error_score="raise").fit(frame)
+        assert search.best_params_ == {parameter: 4}
+        assert list(search.best_estimator_[-1].feature_names_in_) == ["x", "y"]
+        assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
+
+    def test_scikit_learns_checks(self, subject):
+        random_start = {"check_sample_weight_equivalence_on_dense_data": "the start is random"}
+        with warnings.catch_warnings():
+            for category in (SkipTestWarning, ConvergenceWarning):
+                warnings.simplefilter("ignore", category)
+            results = check_estimator(
+                subject.make(3), expected_failed_checks=random_start, on_fail=None
+            )
+        assert len(results) > 40
+        assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from .._engine.budget import can_cache
-from .._engine.rows import ArrayRows, Rows, SlicedRows, read_only
+from .._engine.conversion import convert_rows, is_usable
+from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows, read_only
 from .._engine.survey import largest_magnitude
 from .arrays import as_matrix, check_weights, describe_place, working_type
 
@@ -23,13 +24,13 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, np.memmap)
 
 
-def _supply(array: np.ndarray, weights: np.ndarray | None) -> Rows:
+def _supply(array: np.ndarray, weights: np.ndarray | None, is_reread: bool, n_threads: int) -> Rows:
     dtype = np.dtype(working_type(array.dtype))
-    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
-        return ArrayRows(array, weights)
-    if _is_mapped(array) or not can_cache(array.size * dtype.itemsize):
-        return SlicedRows(array, dtype, weights)
-    return ArrayRows(np.array(array, dtype, order="C"), weights)
+    n_bytes = array.size * dtype.itemsize
+    needs_large_copy = n_bytes > BLOCK_BYTES and not is_usable(array, dtype)
+    if needs_large_copy and (_is_mapped(array) or not is_reread or not can_cache(n_bytes)):
+        return SlicedRows(array, dtype, weights, n_threads=n_threads)
+    return ArrayRows(convert_rows(array, dtype, n_threads), weights)
 
 
 def _refuse_values(
@@ -56,10 +57,12 @@ def _refuse_values(
 class Data:
     """`X` and its weights. The values of `X` are checked when `magnitude` is first read."""
 
-    def __init__(self, X: Any, sample_weight: Any, n_threads: int) -> None:
+    def __init__(self, X: Any, sample_weight: Any, n_threads: int, is_reread: bool = True) -> None:
+        """Rows that need converting are converted once if `is_reread`, else block by block."""
         self._source, self._n_threads = X, n_threads
         self.array = as_matrix(X, "X")
-        self.rows = rows = _supply(self.array, check_weights(sample_weight, len(self.array)))
+        weights = check_weights(sample_weight, len(self.array))
+        self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
         # Above this a square, or the weighted sum of squared distances, may overflow.
         weight = max(1.0, float(rows.weights.max())) if len(rows.weights) else 1.0
         limit = math.sqrt(sys.float_info.max / (4 * rows.n_features * rows.n_total * weight))

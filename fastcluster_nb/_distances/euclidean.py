@@ -4,6 +4,7 @@ import numpy as np
 
 from .._engine.budget import require_memory
 from .._engine.endings import StoreRoots
+from .._engine.memory import aligned_empty
 from .._engine.metrics import SquaredEuclidean
 from .._engine.packing import make_panels, pack
 from .._engine.rows import Rows, read_only
@@ -56,7 +57,7 @@ def distance_matrix(rows: Rows, Y: np.ndarray, magnitude: float, n_threads: int)
     require_memory(shape[0] * shape[1] * dtype.itemsize, f"A distance matrix of shape {shape}")
     is_in_range = _FLOAT32_RANGE[0] <= max(magnitude, np.abs(Y).max()) <= _FLOAT32_RANGE[1]
     Y = np.ascontiguousarray(Y, dtype if is_in_range else np.float64)
-    out = np.empty(shape, dtype)
+    out = aligned_empty(shape, dtype)
     for block in rows.blocks():
         store_distances(block.X, Y, out[block.start :], n_threads)
     return out

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .conversion import convert_rows
 from .jit import inline, kernel
 
-_BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 23
 _CHUNK_CELLS, _CHUNK_ROWS = 1 << 17, (64, 4096)
 _ORIGIN_SAMPLE = 31
 
@@ -167,17 +168,18 @@ class SlicedRows(Rows):
         source: Any,
         dtype: DTypeLike,
         weights: np.ndarray | None = None,
-        block_bytes: int = _BLOCK_BYTES,
+        block_bytes: int = BLOCK_BYTES,
+        n_threads: int = 1,
     ) -> None:
         super().__init__(source.shape, dtype, weights)
-        self._source = source
+        self._source, self._n_threads = source, n_threads
         chunk_bytes = self.chunk_rows * self.n_features * self.dtype.itemsize
         self._block_rows = self.chunk_rows * max(1, block_bytes // chunk_bytes)
 
     def blocks(self) -> Iterator[Block]:
         for start in range(0, self.n_rows, self._block_rows):
             part = self._source[start : start + self._block_rows]
-            yield self._block(start, np.require(part, self.dtype, ["C", "ALIGNED"]))
+            yield self._block(start, convert_rows(np.asarray(part), self.dtype, self._n_threads))
 
     def take(self, positions: np.ndarray) -> np.ndarray:
         found = np.empty((len(positions), self.n_features), self.dtype)

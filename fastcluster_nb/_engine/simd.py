@@ -288,7 +288,7 @@ def unrolled(typingctx: Any, count: Any, function: Any, arguments: Any) -> Any:
 def _join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         order = [*range(2 * parts[0].type.count)]
-        parts = [shuffle(builder, *parts[i : i + 2], order) for i in range(0, len(parts), 2)]
+        parts = [shuffle(builder, parts[i], parts[i + 1], order) for i in range(0, len(parts), 2)]
     return parts[0]
 
 

@@ -227,7 +227,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         n_threads = check_n_jobs(self.n_jobs)
-        data = Data(X, sample_weight, n_threads)
+        data = Data(X, sample_weight, n_threads, is_reread=False)
         check_features(self, X, data, reset=False)
         centers = np.array(self.cluster_centers_, np.float64, order="C")
         if centers.shape[1:] != (data.rows.n_features,) or not np.isfinite(centers).all():

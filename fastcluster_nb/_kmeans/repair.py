@@ -24,7 +24,10 @@ def refill(
         if not len(numbers):
             break
         points = rows.fetch(numbers)
-        distinct = np.sort(np.unique(points, axis=0, return_index=True)[1])
+        firsts: dict[bytes, int] = {}
+        for at, point in enumerate(points + 0.0):  # The sum makes -0.0 and 0.0 alike.
+            firsts.setdefault(point.tobytes(), at)
+        distinct = list(firsts.values())
         clusters = empty[n_filled : n_filled + len(distinct)]
         n_filled += len(distinct)
         for block in rows.blocks():

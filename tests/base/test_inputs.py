@@ -83,7 +83,8 @@ def test_queries_must_match_the_fit():
 
 
 def test_data_is_converted_whole_only_if_there_is_room(monkeypatch):
-    small = np.zeros((1000, 10), np.uint8)
+    small = np.zeros((200_000, 10), np.uint8)
     assert isinstance(Data(small, None, 1).rows, ArrayRows)
+    assert isinstance(Data(small, None, 1, is_reread=False).rows, SlicedRows)
     monkeypatch.setattr(budget, "memory_limit", lambda: 100_000)
     assert isinstance(Data(small, None, 1).rows, SlicedRows)

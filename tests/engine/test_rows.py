@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from fastcluster_nb._engine.conversion import convert_rows
 from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
 from fastcluster_nb._engine.survey import largest_magnitude
 
@@ -73,3 +74,12 @@ def test_survey_misses_no_row(answers, row, value, expected):
     changed = X.copy()
     changed[row, 1] = value
     assert_array_equal(answers(lambda rows, own: largest_magnitude(rows, 2), changed), expected)
+
+
+@pytest.mark.parametrize("shape", [(20_001, 17), (257, 1025)])
+def test_large_arrays_are_reordered(shape):
+    whole = np.asfortranarray(np.random.default_rng(0).random(shape))
+    for source in (whole, whole[::-1], whole[1:]):
+        converted = convert_rows(source, source.dtype, 2)
+        assert converted.flags.c_contiguous
+        assert_array_equal(converted, source)

@@ -70,10 +70,9 @@ def main() -> int:
     for variable, value in {FOLDER_VARIABLE: options.data, SCALE_VARIABLE: options.scale}.items():
         if value is not None:
             os.environ[variable] = str(value)
-    for variable in (
-        ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if "NUMBA_CPU_NAME" not in os.environ else ()
-    ):
-        os.environ.pop(variable, None)  # They would hold back the peers alone.
+    if "NUMBA_CPU_NAME" not in os.environ:  # Otherwise these would hold back the peers alone.
+        os.environ.pop("OPENBLAS_CORETYPE", None)
+        os.environ.pop("OPENBLAS_L2_SIZE", None)
 
     if absent := [name for name in names if not CASES[name].data.is_available()]:
         print(f"Left out for want of data (see --data): {', '.join(absent)}")

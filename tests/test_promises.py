@@ -300,6 +300,24 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 """
         assert run_script(GUEST + script, SUBJECT=name) == "True"
 
+    @posix_only
+    def test_a_fork_while_another_thread_compiles(self, name):
+        script = """
+import multiprocessing, threading, time
+import tests.test_promises
+from numba.core.compiler_lock import global_compiler_lock
+compiling = threading.Event()
+def compile_slowly():
+    with global_compiler_lock:
+        compiling.set()
+        time.sleep(1)
+threading.Thread(target=compile_slowly).start()
+compiling.wait()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(120) == work())
+"""
+        assert run_script(GUEST + script, SUBJECT=name) == "True"
+
     @pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"])
     def test_a_share_of_one_cpu_starts_no_pool(self, subject, monkeypatch, variable):
         monkeypatch.delenv("FASTCLUSTER_NB_THREADS", raising=False)

@@ -2,7 +2,6 @@
 
 import math
 import reprlib
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from sklearn.utils.validation import check_array
 
 # For the largest weight. Outside it, products with squared distances leave the range of float64.
 _WEIGHT_RANGE = (1e-50, 1e50)
+_LEAST_WEIGHT = 1e-170  # Products with smaller ones lose digits to underflow, so they count as 0.
+_TIMES = frozenset([np.datetime64, np.timedelta64])
 
 
 class NotNumbersError(ValueError, TypeError):
@@ -38,12 +39,18 @@ def _find_non_number(X: Any) -> str | None:
     return None
 
 
-def _refuse_times(X: Any, name: str) -> None:
-    """NumPy would turn times into counts of some unit, and a missing one into -9e18."""
-    dtypes = getattr(X, "dtypes", [getattr(X, "dtype", None)]) if hasattr(X, "shape") else []
-    for column, dtype in enumerate(dtypes if isinstance(dtypes, Iterable) else [dtypes]):
-        if getattr(dtype, "kind", None) in ("m", "M"):
-            raise ValueError(f"{name} has times in {_column(column, X)}; convert them to numbers.")
+def _times_error(X: Any, name: str, column: int) -> ValueError:
+    # NumPy would turn times into counts of some unit, and a missing one into -9e18.
+    return ValueError(f"{name} has times in {_column(column, X)}; convert them to numbers.")
+
+
+def _unmask(X: Any) -> Any:
+    """`X` with NaN for its masked values, which conversion would otherwise uncover."""
+    if isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X)):
+        X = np.ma.array(X)
+    if np.ma.isMaskedArray(X) and X.dtype.kind in "fiubO":
+        return np.ma.filled(X.astype(working_type(X.dtype)), np.nan)
+    return X
 
 
 def as_matrix(X: Any, name: str) -> np.ndarray:
@@ -52,19 +59,26 @@ def as_matrix(X: Any, name: str) -> np.ndarray:
         return np.asanyarray(X)
     if sparse.issparse(X):
         raise NotNumbersError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
-    _refuse_times(X, name)
-    if np.ma.isMaskedArray(X) and X.dtype.kind != "c":
-        X = np.ma.filled(X.astype(working_type(X.dtype)), np.nan)
+    for column, dtype in enumerate(getattr(X, "dtypes", ()) if hasattr(X, "columns") else ()):
+        if getattr(dtype, "kind", None) in ("m", "M"):  # Such a frame has no common type.
+            raise _times_error(X, name, column)
     try:
-        return np.asarray(
-            check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name=name)
+        matrix = np.asarray(
+            check_array(_unmask(X), dtype=None, ensure_all_finite=False, input_name=name)
         )
+        if matrix.dtype.kind in "fiub":
+            return matrix
+        types = set(map(type, matrix.flat)) if matrix.dtype.kind == "O" else {matrix.dtype.type}
+        if types.isdisjoint(_TIMES):
+            return matrix.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         # Only a failed conversion is worth a search, which is slow.
         found = _find_non_number(X) if "float" in str(error).partition("\n")[0] else None
         raise NotNumbersError(
             f"Invalid {name}: {f'it has {found}; ' if found else ''}{error}"
         ) from error
+    column = next(c for c, cells in enumerate(matrix.T) if not _TIMES.isdisjoint(map(type, cells)))
+    raise _times_error(X, name, column)
 
 
 def working_type(dtype: np.dtype) -> type[np.floating]:
@@ -85,8 +99,8 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
-    largest = weights.max()
-    if not (weights.min() >= 0 and largest < math.inf):
+    least, largest = weights.min(), weights.max()
+    if not (least >= 0 and largest < math.inf):
         row = int(np.argmin((weights >= 0) & (weights < math.inf)))
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
@@ -98,4 +112,6 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
             f"The largest sample_weight is {largest:g}; scale the weights so that it lies between "
             f"{_WEIGHT_RANGE[0]:g} and {_WEIGHT_RANGE[1]:g}."
         )
+    if least < _LEAST_WEIGHT:
+        weights = np.where(weights < _LEAST_WEIGHT, 0.0, weights)
     return np.require(weights, requirements=["C", "ALIGNED"])

@@ -1,6 +1,7 @@
 """A call's data: its supplier of rows, and the checks on its values and features."""
 
 import math
+import mmap
 import sys
 from typing import Any
 
@@ -19,9 +20,9 @@ _FLOAT32_ROOT = math.sqrt(float(np.finfo(np.float32).max))
 
 
 def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
-        array = array.base
-    return isinstance(array, np.memmap)
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return isinstance(array, mmap.mmap)
 
 
 def _supply(array: np.ndarray, weights: np.ndarray | None, is_reread: bool, n_threads: int) -> Rows:
@@ -82,7 +83,7 @@ class Data:
 
     def as_floats(self) -> np.ndarray:
         """The whole data for a user's function to look at, read-only and in the working type."""
-        return read_only(np.asarray(self.array, self.rows.dtype))
+        return read_only(convert_rows(self.array, self.rows.dtype, self._n_threads))
 
 
 def check_resolvable(magnitude: float) -> None:

@@ -1,5 +1,6 @@
 """Checks on parameters. Each raises a `ValueError` that names the parameter."""
 
+import contextlib
 import math
 from numbers import Integral, Real
 from typing import Any
@@ -22,9 +23,10 @@ def check_count(name: str, value: Any, least: int = 1, alternative: str = "") ->
 
 
 def check_non_negative(name: str, value: Any) -> float:
-    if not (isinstance(value, float | int | Real) and 0 <= float(value) < math.inf):
-        raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
-    return float(value)
+    with contextlib.suppress(OverflowError):
+        if isinstance(value, float | int | Real) and 0 <= float(value) < math.inf:
+            return float(value)
+    raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...], alternative: str = "") -> str:

@@ -21,7 +21,7 @@ def _check_output(path: Path, source: str) -> Path:
     """The file to write, refused before the fit rather than after it."""
     if path.suffix.lower() != ".npy":
         raise ValueError(f"--labels must name a .npy file; got {str(path)!r}.")
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
         raise ValueError(f"--labels: cannot write {path}; it must be a file in a writable folder.")
     if target.exists() and os.path.exists(source) and target.samefile(source):
@@ -57,7 +57,7 @@ def fit_and_report(model: KMeans, source: str, labels_path: Path | None) -> None
         "iterations": f"{model.n_iter_} ({'converged' if model.converged_ else 'not converged'})",
         "seed": model.random_state,
         "time": f"{seconds:.3f} s, plus {sum(compiling):.2f} s to compile or load kernels",
-        "machine": f"{TARGET.name}, threads: {threads.number}",
+        "machine": f"{TARGET.name}, threads: {threads.number} ({threads.origin})",
     }
     for name, value in summary.items():
         print(f"{name:<11}{value}")

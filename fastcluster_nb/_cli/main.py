@@ -1,5 +1,6 @@
 """The commands and their flags. Nothing heavy is imported until one runs, so `--help` is quick."""
 
+import enum
 import sys
 import warnings
 from pathlib import Path
@@ -17,6 +18,11 @@ app = typer.Typer(
 )
 fit = typer.Typer(no_args_is_help=True, help="Fit a model and print a summary.")
 app.add_typer(fit, name="fit")
+
+
+class _Init(enum.StrEnum):
+    PLUSPLUS = "k-means++"
+    RANDOM = "random"
 
 
 def _show_version(wanted: bool) -> None:
@@ -41,7 +47,7 @@ def kmeans(
         typer.Argument(metavar="INPUT", help="A 2-D .npy file, or a built-in set: sample:digits."),
     ],
     n_clusters: Annotated[int | None, typer.Option(help="The number of clusters.")] = None,
-    init: Annotated[str | None, typer.Option(help="k-means++ or random.")] = None,
+    init: Annotated[_Init | None, typer.Option(help="How to choose the starts.")] = None,
     n_init: Annotated[int | None, typer.Option(help="The number of starts.")] = None,
     max_iter: Annotated[int | None, typer.Option(help="The most iterations in a run.")] = None,
     tol: Annotated[float | None, typer.Option(help="The tolerance on the centres' moves.")] = None,

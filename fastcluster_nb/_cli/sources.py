@@ -1,6 +1,7 @@
 """The data that an INPUT argument names."""
 
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def read_source(source: str) -> np.ndarray:
         raise ValueError(f"INPUT must be a .npy file or sample:NAME; got {source!r}.")
     try:
         array = np.lib.format.open_memmap(source, mode="r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise ValueError(f"{source} is not a whole .npy file of numbers: {error}") from error
     if array.ndim != 2:
         raise ValueError(f"{source} has shape {array.shape}; expected (rows, columns).")

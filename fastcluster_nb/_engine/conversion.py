@@ -27,9 +27,12 @@ def convert_rows(X: np.ndarray, dtype: np.dtype, n_threads: int) -> np.ndarray:
     """`X` as an aligned C-contiguous array of `dtype`, copied only if it is not one."""
     if is_usable(X, dtype):
         return X
-    if X.size < _LEAST_CELLS or X.dtype != dtype or not X.flags.aligned:
-        return np.array(X, dtype, order="C")
-    # Only the order differs, as for a data frame, and NumPy transposes slowly on one thread.
-    out, n_tasks = np.empty(X.shape, dtype), -(-len(X) // _TASK_ROWS)
-    _copy(X, out).over(n_tasks, _COST_PER_CELL * _TASK_ROWS * X.shape[1], n_threads)()
+    out, (n, d) = np.empty(X.shape, dtype), X.shape
+    if X.size >= _LEAST_CELLS and X.dtype == dtype and X.flags.aligned:
+        # Only the order differs, as for a data frame, and NumPy transposes slowly on one thread.
+        _copy(X, out).over(-(-n // _TASK_ROWS), _COST_PER_CELL * _TASK_ROWS * d, n_threads)()
+    else:
+        step = max(1, _LEAST_CELLS // d)  # In pieces, between which Python sees Ctrl-C.
+        for start in range(0, n, step):
+            out[start : start + step] = X[start : start + step]
     return out

@@ -54,7 +54,7 @@ def panel_type(n_features: int) -> type[np.floating]:
 def make_frame(origin: np.ndarray, magnitude: float, dtype: DTypeLike) -> Frame:
     """A frame for panels of `dtype`, and values no larger than `magnitude`."""
     d, is_narrow = len(origin), np.dtype(dtype).itemsize == 4
-    exponent = _LARGEST_EXPONENT - math.frexp(magnitude)[1]
+    exponent = min(_LARGEST_EXPONENT - math.frexp(magnitude)[1], 500)  # The square stays finite.
     if not is_narrow or abs(exponent) > 120:  # Packing applies the scale in the origin's type.
         origin = origin.astype(np.float64)
     # The float64 term covers the targets' norms and the exact distance that defines "nearest".

@@ -1,10 +1,12 @@
 """The decorators that compile code, and the one set of compiler options."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 from numba import extending, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
 
@@ -15,6 +17,15 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 # (`_nrt`): kernels allocate nothing, and run and compile faster without it.
 STRICT = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 INLINE = {**STRICT, "forceinline": True, "no_cpython_wrapper": True}
+
+# A child forked while another thread compiles or loads a kernel would inherit this lock held, with
+# no thread to release it. So a fork waits for the compiler.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def compile_lazily(function: _F, cache_as: str | None, **options: Any) -> _F:

@@ -5,7 +5,6 @@ chunk and merged in order, and a block is a whole number of chunks, so no bit of
 the thread count or on the supplier.
 """
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -127,7 +126,6 @@ class Rows(ABC):
         """A new array of the rows' weights."""
         return self.weights.copy() if len(self.weights) else np.ones(self.n_rows)
 
-    @functools.cached_property
     def typical_row(self) -> np.ndarray:
         """A point among this supplier's rows that outliers do not move: medians of a sample."""
         if self.n_rows == 0:

@@ -28,7 +28,7 @@ _ENTRY_TYPE = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t, ir.IntType(64
 
 # Costs count multiply-adds in a tile, of which a core does about 1e11 a second.
 _COST_PER_THREAD = 1_000_000  # Less work than this does not repay waking a thread.
-_COST_PER_CALL = 4_000_000_000  # Per thread. Python sees Ctrl-C between calls.
+_COST_PER_CALL = 2_000_000_000  # Per thread. Python sees Ctrl-C between calls.
 
 
 def _slot(context: Any, builder: Any, job_type: Any, job: Any, index: int) -> Any:

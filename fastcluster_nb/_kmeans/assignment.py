@@ -46,7 +46,7 @@ def _task_rows(n_rows: int, n_features: int, k: int, n_threads: int, strategy: S
     # and none may hold up Ctrl-C.
     wanted = max(8192, 128 * k) if strategy is Strategy.NEIGHBOURS else 4096
     shared = max(n_rows // (4 * n_threads), 1024 * 1024 // (k * n_features))
-    brief = 2_000_000_000 // (k * (n_features + 6))
+    brief = 1_000_000_000 // (k * (n_features + 6))
     return round_up(max(1, min(wanted, shared, brief, n_rows)), 2 * MASK_LANES)
 
 
@@ -58,11 +58,12 @@ class Assignment:
     """Labels, with the bounds that make the next ones cheap. It can be rebuilt from `centers`."""
 
     def __init__(
-        self, rows: Rows, k: int, magnitude: float, strategy: Strategy, n_threads: int
+        self, rows: Rows, k: int, magnitude: float | None, strategy: Strategy, n_threads: int
     ) -> None:
-        """`magnitude` is the largest absolute value in the rows, or a guess at it."""
+        """`magnitude` is the largest absolute value in the rows; None guesses it from a few."""
         n, d = rows.n_rows, rows.n_features
-        self._rows, self._magnitude = rows, magnitude
+        self._rows, self._origin = rows, rows.typical_row()
+        self._magnitude = float(np.abs(self._origin).max()) if magnitude is None else magnitude
         task_rows = _task_rows(n, d, k, n_threads, strategy)
         self._n_threads = n_threads = max(1, min(n_threads, -(-n // task_rows)))
         # Settling a row exactly costs as much as screening 10 to 25, so float64 panels, at twice
@@ -85,12 +86,15 @@ class Assignment:
         self.centers: np.ndarray | None = None  # Those that `labels` refers to.
         self.pairs_screened = 0
 
+    def frame_magnitude(self, centers: np.ndarray) -> float:
+        """The magnitude that `start` would make its frame for. NaN if the guess is NaN."""
+        return float(np.maximum.reduce(np.abs(centers), axis=None, initial=self._magnitude))
+
     def start(self, centers: np.ndarray) -> None:
         """Label the rows by any float64 `centers`, afresh."""
         self.centers = None  # Until a pass is whole, the labels and bounds mean nothing.
-        dtype, origin = self._space.panels.dtype, self._rows.typical_row
-        magnitude = max(self._magnitude, float(np.maximum.reduce(np.abs(centers), axis=None)))
-        self._frame = make_frame(origin, magnitude, dtype)
+        dtype = self._space.panels.dtype
+        self._frame = make_frame(self._origin, self.frame_magnitude(centers), dtype)
         self._targets = make_targets(centers.shape, dtype)
         self._pruning = PruningTrial(*centers.shape)
         self._plans: dict[bool, Callable[[], None]] = {}  # By whether they prune.
@@ -156,16 +160,12 @@ class Assignment:
 
 def assign_once(data: Data, centers: np.ndarray, n_threads: int) -> Assignment:
     """Label rows whose values are not yet checked, reading them once if all is well."""
-
-    def assign(magnitude: float) -> Assignment:
-        assignment = Assignment(data.rows, len(centers), magnitude, Strategy.SCAN, n_threads)
-        assignment.start(centers)
-        return assignment
-
-    # The search itself shows that the rows are finite and within HEADROOM of a guess.
-    of_centers = float(np.abs(centers).max())
-    guess = of_centers + float(np.abs(data.rows.typical_row).max())
-    if guess > 0 and guess * HEADROOM <= data.largest_allowed:
+    assignment = Assignment(data.rows, len(centers), None, Strategy.SCAN, n_threads)
+    # The search itself shows that the rows are finite and within HEADROOM of the guess.
+    if 0 < assignment.frame_magnitude(centers) * HEADROOM <= data.largest_allowed:
         with contextlib.suppress(OutOfRangeError):
-            return assign(guess)
-    return assign(data.magnitude)
+            assignment.start(centers)
+            return assignment
+    assignment = Assignment(data.rows, len(centers), data.magnitude, Strategy.SCAN, n_threads)
+    assignment.start(centers)
+    return assignment

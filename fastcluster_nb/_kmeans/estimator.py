@@ -131,6 +131,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads)
+        check_features(BaseEstimator(), X, data, reset=True)  # Bad names fail before the work.
         settings = self._check_settings(data, n_threads)
         with Progress(check_verbose(self.verbose)) as progress:
             fit = KMeansFit(data.rows, data.magnitude, settings, progress)
@@ -238,7 +239,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         k = len(self.cluster_centers_)
         n_used = _count_used(self.labels_, k)
         if n_used < k:
-            warnings.warn(
+            warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
                 "X has too few distinct rows of positive weight, or the fit stopped early.",
                 ConvergenceWarning,

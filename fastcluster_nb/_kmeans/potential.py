@@ -179,7 +179,7 @@ class Potential:
         self._rows = rows
         self._n_threads = n_threads = max(1, min(n_threads, rows.n_chunks))
         self._centers, self._n_centers = np.empty((k, d)), 0
-        self._frame = make_frame(rows.typical_row, magnitude, panel_type(d))
+        self._frame = make_frame(rows.typical_row(), magnitude, panel_type(d))
         shape = (rows.n_chunks, n_trials, rows.chunk_rows // 64)
         require_memory(8 * (math.prod(shape) + n_trials * d), f"n_local_trials={n_trials}")
         # The first centre is nearer to every row.

@@ -1,3 +1,5 @@
+import mmap
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,10 @@ X = blobs(6, 2, 2)
         ),
         (pd.DataFrame({"t": pd.to_datetime(["2020-01-01", None])}), r"column 0 \('t'\)"),
         (np.array([[1], ["NaT"]], "timedelta64[s]"), "column 0"),
+        ([[np.datetime64("2020-01-01")], [np.datetime64("NaT")]], "times in column 0"),
+        ([[1.0, np.datetime64("2020-01-01")], [2.0, np.datetime64("NaT")]], "times in column 1"),
+        (pd.DataFrame({"t": pd.to_datetime(["2020-01-01", None])}, dtype="category"), "times in"),
+        (list(np.ma.masked_equal([[1, 2], [3, -999]], -999)), "row 1, column 1"),
         (X * 1e-200, "underflow"),
     ],
 )
@@ -88,3 +94,27 @@ def test_data_is_converted_whole_only_if_there_is_room(monkeypatch):
     assert isinstance(Data(small, None, 1, is_reread=False).rows, SlicedRows)
     monkeypatch.setattr(budget, "memory_limit", lambda: 100_000)
     assert isinstance(Data(small, None, 1).rows, SlicedRows)
+
+
+def test_a_mapped_file_is_streamed_whatever_wraps_it(tmp_path):
+    mapped = np.memmap(tmp_path / "X", np.uint8, "w+", shape=(200_000, 10))
+    with open(tmp_path / "X", "rb") as file:
+        raw = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    for source in (mapped[1:], pd.DataFrame(mapped, copy=False), raw.reshape(-1, 10)):
+        assert isinstance(Data(source, None, 1).rows, SlicedRows)
+
+
+def test_bad_column_names_fail_before_the_fit():
+    model = fc.KMeans(2, init=lambda *_, **__: pytest.fail("the fit began"))
+    with pytest.raises(TypeError, match="names"):
+        model.fit(pd.DataFrame(X, columns=["a", 1]))
+
+
+def test_weights_that_underflow_count_as_zero():
+    model = fc.KMeans(2, init=[[0.3], [10.3]])
+    model.fit([[0], [1], [10.3], [10.4]], sample_weight=[1, 1, 5e-324, 5e-324])
+    assert sorted(model.cluster_centers_[:, 0]) == [0, 1]
+
+
+def test_a_vanishingly_small_query():
+    assert fc.KMeans(1).fit(np.zeros((3, 1))).predict([[1e-300]]).tolist() == [0]

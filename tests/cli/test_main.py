@@ -21,6 +21,9 @@ def command(monkeypatch, capsys, tmp_path):
     np.save("same.npy", np.ones((9, 2)))
     np.save("objects.npy", np.array([[{}]]))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "X.npy").read_bytes()[:999])
+    (tmp_path / "bent.npy").write_bytes(
+        (tmp_path / "X.npy").read_bytes().replace(b"), }", b",   ", 1)
+    )
     (tmp_path / "empty.npy").touch()
 
     def run(arguments):
@@ -57,6 +60,7 @@ def test_flags_reach_the_estimator_and_labels_are_written(command):
         ("absent.npy", "absent.npy"),
         ("cut.npy", "cut.npy is not a whole"),
         ("empty.npy", "empty.npy is not a whole"),
+        ("bent.npy", "bent.npy is not a whole"),
         ("objects.npy", "objects.npy"),
         ("flat.npy", "shape (9,)"),
         ("holes.npy --n-clusters 1", "row 1, column 1"),

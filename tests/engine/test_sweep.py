@@ -61,7 +61,7 @@ def test_pool_is_used_only_when_it_pays_and_is_free(calls):
 
 
 def test_long_work_returns_to_python_often(calls):
-    record(6, 2e9 - 1, 1)
+    record(6, 1e9 - 1, 1)
     assert calls == [("serial", 0, 2), ("serial", 2, 4), ("serial", 4, 6)]
 
 

@@ -175,7 +175,7 @@ def test_queries_of_any_type_and_size(fit_type, query_type, unit):
         ("init", lambda X, k, random_state: X[:k] + np.inf),
         *(("n_init", value) for value in (0, "many", 1.5)),
         *(("max_iter", value) for value in (0, 1.5, None)),
-        *(("tol", value) for value in (-1, np.nan, np.inf, "0")),
+        *(("tol", value) for value in (-1, np.nan, np.inf, "0", 10**400)),
         *(("random_state", value) for value in (-1, 2**32, 0.5)),
         *(("n_jobs", value) for value in (0, 1.5, "2")),
         ("verbose", -1),

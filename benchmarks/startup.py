@@ -34,22 +34,24 @@ class Run(NamedTuple):
     n_compiled: int
 
 
-def _run(module: str, size: dict[str, int], folder: str) -> Run:
+def _environment(folder: str) -> dict[str, str]:
     # Byte code is kept too, as it is for users, but outside the environment.
-    environment = os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONPYCACHEPREFIX": folder}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    caches = {"NUMBA_CACHE_DIR": folder, "PYTHONPYCACHEPREFIX": folder}
+    return os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}
+
+
+def _run(module: str, size: dict[str, int], folder: str) -> Run:
     command = [sys.executable, "-c", _SCRIPT.format(module=module, **size)]
     started = time.perf_counter()
-    fit_seconds, n_compiled = subprocess.check_output(command, env=environment).split()
+    fit_seconds, n_compiled = subprocess.check_output(command, env=_environment(folder)).split()
     return Run(time.perf_counter() - started, float(fit_seconds), int(n_compiled))
 
 
 def first_and_second_fit(folder: str) -> tuple[Run, Run]:
     """One large fit in each of two processes, starting with `folder` empty."""
     warm_up = "import numba; numba.njit(parallel=True)(lambda: 0)()"  # Numba's own byte code.
-    environment = os.environ | {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
     subprocess.run(
-        [sys.executable, "-c", warm_up], env=environment, check=True, capture_output=True
+        [sys.executable, "-c", warm_up], env=_environment(folder), check=True, capture_output=True
     )
     return _run("fastcluster_nb", _LARGE, folder), _run("fastcluster_nb", _LARGE, folder)
 

@@ -40,19 +40,17 @@ def _refuse_values(
     """Raise for the first value of `X`, if any, that is not finite or is beyond `limit`."""
     step = max(1, (1 << 20) // X.shape[1])  # Keeps the temporaries small.
     for start in range(0, len(X), step):
-        for row, column in np.argwhere(~(np.abs(X[start : start + step]) <= np.float64(limit)))[:1]:
-            value, place = (
-                X[start + row, column],
-                describe_place(first_row + start + row, column, source),
-            )
-            if np.isfinite(value):
-                raise ValueError(
-                    f"{name} contains {value:g} at {place}, which is too large: beyond "
-                    f"{limit:.2g}, squared distances overflow. Rescale the data."
-                )
+        refused = np.argwhere(~(np.abs(X[start : start + step]) <= np.float64(limit)))
+        if not len(refused):
+            continue
+        row, column = start + refused[0, 0], refused[0, 1]
+        value, place = X[row, column], describe_place(first_row + row, column, source)
+        if np.isfinite(value):
             raise ValueError(
-                f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {place}."
+                f"{name} contains {value:g} at {place}, which is too large: beyond "
+                f"{limit:.2g}, squared distances overflow. Rescale the data."
             )
+        raise ValueError(f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {place}.")
 
 
 class Data:

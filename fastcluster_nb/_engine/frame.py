@@ -51,6 +51,11 @@ def panel_type(n_features: int) -> type[np.floating]:
     return np.float32 if n_features <= _WIDEST_FOR_FLOAT32 else np.float64
 
 
+def screen_cost(n_picks: float, n_features: int) -> float:
+    """The cost of screening one row, in multiply-adds. The ending costs as much as six features."""
+    return n_picks * (n_features + 6)
+
+
 def make_frame(origin: np.ndarray, magnitude: float, dtype: DTypeLike) -> Frame:
     """A frame for panels of `dtype`, and values no larger than `magnitude`."""
     d, is_narrow = len(origin), np.dtype(dtype).itemsize == 4

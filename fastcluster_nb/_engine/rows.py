@@ -27,7 +27,9 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
+# Kernels take an empty array for "none", since None would compile them again.
 NO_WEIGHTS = read_only(np.empty(0))
+NO_LABELS = np.empty(0, np.uint32)
 
 
 class Block(NamedTuple):

@@ -8,17 +8,16 @@ import numpy as np
 
 from .._base.inputs import Data
 from .._engine.budget import can_cache
-from .._engine.frame import HEADROOM, make_frame, make_targets, panel_type, set_targets
+from .._engine.frame import HEADROOM, make_frame, make_targets, panel_type, screen_cost, set_targets
 from .._engine.memory import round_up
 from .._engine.packing import make_panels
-from .._engine.rows import Block, Rows
+from .._engine.rows import NO_LABELS, Block, Rows
 from .._engine.sweep import Job
 from .._engine.target import DEPTH, MASK_LANES
 from .bounds import DRIFT_COLUMNS, Bounds, measure_drift
 from .neighbours import Neighbours, PruningTrial, make_neighbours, pruning_gain, update_neighbours
 from .search import ESCAPED, PAIRS, ROWS, UNRESOLVED, SearchSpace, search
 
-_NO_LABELS = np.empty(0, np.uint32)
 _NO_DRIFT = np.empty((0, DRIFT_COLUMNS), np.float32)
 _NO_NEIGHBOURS = make_neighbours(0, 0)
 
@@ -33,7 +32,7 @@ class Strategy(enum.Enum):
 
 def choose_strategy(algorithm: str, n_rows: int, n_features: int, k: int) -> Strategy:
     """The fastest strategy that `algorithm` allows for a problem of this shape."""
-    if algorithm == "lloyd" or (algorithm == "auto" and k * (n_features + 6) < 64):
+    if algorithm == "lloyd" or (algorithm == "auto" and screen_cost(k, n_features) < 64):
         return Strategy.SCAN  # Testing a row's bounds would cost as much as searching.
     # The k x k gaps are measured in every pass, which pays only against many rows per cluster.
     if n_rows >= 32 * k and pruning_gain(k - 2 * DEPTH, n_features) > 0:
@@ -46,7 +45,7 @@ def _task_rows(n_rows: int, n_features: int, k: int, n_threads: int, strategy: S
     # and none may hold up Ctrl-C.
     wanted = max(8192, 128 * k) if strategy is Strategy.NEIGHBOURS else 4096
     shared = max(n_rows // (4 * n_threads), 1024 * 1024 // (k * n_features))
-    brief = 1_000_000_000 // (k * (n_features + 6))
+    brief = int(1_000_000_000 // screen_cost(k, n_features))
     return round_up(max(1, min(wanted, shared, brief, n_rows)), 2 * MASK_LANES)
 
 
@@ -99,7 +98,7 @@ class Assignment:
         self._pruning = PruningTrial(*centers.shape)
         self._plans: dict[bool, Callable[[], None]] = {}  # By whether they prune.
         set_targets(self._targets, self._frame, centers)
-        self._search(centers, self._plan(_NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS))
+        self._search(centers, self._plan(NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS))
 
     def follow(self, centers: np.ndarray) -> None:
         """Update the labels for centres that have moved, and keep the old labels in `previous`.
@@ -144,7 +143,7 @@ class Assignment:
         frame, targets, space, n_threads = self._frame, self._targets, self._space, self._n_threads
         whole = self.labels, previous, self._upper, self._lower
         (k, d), task_rows = targets.exact.shape, space.lists.shape[2]
-        cost = task_rows * (k * (d + 6) + 20 * d + 200)
+        cost = task_rows * (screen_cost(k, d) + 20 * d + 200)
 
         def bind(block: Block) -> Job:
             bounds = Bounds(*[array[block.start :] for array in whole])

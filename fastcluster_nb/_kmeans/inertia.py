@@ -4,10 +4,10 @@ import numpy as np
 
 from .._engine.exact import sq_distance
 from .._engine.jit import signed, unsigned
-from .._engine.rows import Rows
+from .._engine.rows import NO_LABELS, Rows
 from .._engine.sweep import Sweep
 
-_NO_LABELS, _NO_OUTPUT = np.empty(0, np.uint32), np.empty(0)
+_NO_OUTPUT = np.empty(0)
 
 
 @Sweep
@@ -36,7 +36,7 @@ def inertia(
     rows: Rows,
     centers: np.ndarray,
     n_threads: int,
-    labels: np.ndarray = _NO_LABELS,
+    labels: np.ndarray = NO_LABELS,
     sq_dists: np.ndarray = _NO_OUTPUT,
 ) -> float:
     """The weighted sum of squared distances to `centers[labels]`, or to a single centre.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._distances.euclidean import store_distances
-from .._engine.frame import LEAST_BOUND, ROUND_DOWN, Frame, Targets
+from .._engine.frame import LEAST_BOUND, ROUND_DOWN, Frame, Targets, screen_cost
 from .._engine.jit import inline, unsigned
 from .._engine.memory import aligned_empty, append_bits, load, round_up, store, unshared_rows
 from .._engine.simd import bits, lane_numbers, least_lane, maximum, minimum, splat, where
@@ -44,7 +44,7 @@ def make_neighbours(k: int, n_workers: int) -> Neighbours:
 
 def pruning_gain(centers_spared: float, n_features: int) -> float:
     """Multiply-adds saved per row, less the measured cost of sorting and reading out of order."""
-    return centers_spared * (n_features + 6) - (400 + 20 * n_features)
+    return screen_cost(centers_spared, n_features) - (400 + 20 * n_features)
 
 
 class PruningTrial:

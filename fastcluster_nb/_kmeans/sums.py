@@ -25,7 +25,7 @@ from .._engine.memory import (
     store_first,
 )
 from .._engine.packing import prefetch_row
-from .._engine.rows import Block, Rows
+from .._engine.rows import NO_LABELS, Block, Rows
 from .._engine.simd import bits, convert, lane_numbers, least_lane, maximum, splat, sum_lanes, where
 from .._engine.sweep import Job, Sweep
 from .._engine.target import DOUBLE_LANES, MASK_LANES
@@ -34,7 +34,6 @@ _MOST_COPIES, _CELLS_IN_COPIES = 32, 16384  # Merging them takes some ten micros
 _LOOK_AHEAD = 16  # Rows.
 # A pair keeps about 100 bits, so a sum that has fallen this far from its peak may be short of 53.
 _COLLAPSE = 2.0**-30
-_NO_LABELS = np.empty(0, np.uint32)
 
 
 class Sums(NamedTuple):
@@ -186,12 +185,12 @@ class Averager:
         n_copies = 1 << most.bit_length() - 1  # A power of two divides evenly among most teams.
         self._changes = aligned_empty((n_copies, k, 2, width), np.float64)
         self._lists = np.empty((max(1, min(n_threads, rows.n_chunks)), rows.chunk_rows), np.uint32)
-        self._planned = _NO_LABELS, _NO_LABELS  # The arrays that `_add_moves` reads.
+        self._planned = NO_LABELS, NO_LABELS  # The arrays that `_add_moves` reads.
 
     def rebuild(self, centers: np.ndarray, labels: np.ndarray) -> Means:
         """The means under padded `labels`, summing every row."""
         empty = Sums(np.zeros(self._changes.shape[1:]), np.zeros((len(centers), 2)))
-        return self._apply(centers, empty, labels, _NO_LABELS)[0]
+        return self._apply(centers, empty, labels, NO_LABELS)[0]
 
     def update(
         self, centers: np.ndarray, sums: Sums, labels: np.ndarray, previous: np.ndarray

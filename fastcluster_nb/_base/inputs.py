@@ -81,6 +81,8 @@ class Data:
 
     def as_floats(self) -> np.ndarray:
         """The whole data for a user's function to look at, read-only and in the working type."""
+        if isinstance(self.rows, ArrayRows):
+            return self.rows.X
         return read_only(convert_rows(self.array, self.rows.dtype, self._n_threads))
 
 

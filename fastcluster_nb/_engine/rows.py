@@ -149,6 +149,7 @@ class ArrayRows(Rows):
     def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None:
         super().__init__(X.shape, X.dtype, weights)
         self._blocks = (self._block(0, X),)
+        self.X = self._blocks[0].X
 
     def blocks(self) -> Iterable[Block]:
         return self._blocks
@@ -157,7 +158,7 @@ class ArrayRows(Rows):
         return bind(self._blocks[0])  # The block stays, so binding once serves every pass.
 
     def take(self, positions: np.ndarray) -> np.ndarray:
-        return self._blocks[0].X.take(positions, axis=0)
+        return self.X.take(positions, axis=0)
 
 
 class SlicedRows(Rows):

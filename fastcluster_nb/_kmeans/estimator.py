@@ -231,8 +231,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         data = Data(X, sample_weight, n_threads, is_reread=False)
         check_features(self, X, data, reset=False)
         centers = np.array(self.cluster_centers_, np.float64, order="C")
-        if centers.shape[1:] != (data.rows.n_features,) or not np.isfinite(centers).all():
-            raise ValueError("cluster_centers_ must be finite, with a column for each feature.")
+        has_shape = centers.size > 0 and centers.shape[1:] == (data.rows.n_features,)
+        if not (has_shape and np.isfinite(centers).all()):
+            raise ValueError("cluster_centers_ must be one or more finite rows as wide as X.")
         return data, centers, n_threads
 
     def _warn_of_unused_clusters(self) -> None:

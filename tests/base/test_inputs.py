@@ -83,9 +83,16 @@ def test_queries_must_match_the_fit():
     for narrow in (X[:, :1], X[:, :1].tolist()):
         with pytest.raises(ValueError, match="X has 1 features"):
             model.predict(narrow)
-    model.cluster_centers_ = np.array([[0, np.nan]])
-    with pytest.raises(ValueError, match="cluster_centers_"):
-        model.predict(X)
+    for centers in (np.array([[0, np.nan]]), np.empty((0, 2))):
+        model.cluster_centers_ = centers
+        with pytest.raises(ValueError, match="cluster_centers_"):
+            model.predict(X)
+
+
+def test_a_callable_start_shares_the_converted_rows():
+    data = Data(np.asfortranarray(X), None, 1)
+    assert np.shares_memory(data.as_floats(), next(iter(data.rows.blocks())).X)
+    assert not data.as_floats().flags.writeable
 
 
 def test_data_is_converted_whole_only_if_there_is_room(monkeypatch):

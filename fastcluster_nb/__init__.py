@@ -4,13 +4,35 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._distances.pairwise import pairwise_distances
+    from ._distances.silhouette import silhouette_samples, silhouette_score
     from ._kmeans.estimator import KMeans, kmeans_plusplus
+    from ._medoids.estimator import KMedoids
+    from ._neighbors.functions import nearest_neighbors, radius_neighbors
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "kmeans_plusplus"]
+__all__ = [
+    "KMeans",
+    "KMedoids",
+    "kmeans_plusplus",
+    "nearest_neighbors",
+    "pairwise_distances",
+    "radius_neighbors",
+    "silhouette_samples",
+    "silhouette_score",
+]
 
 # Imported at first use, so that importing the package loads neither Numba nor scikit-learn.
-_HOMES = {"KMeans": "._kmeans.estimator", "kmeans_plusplus": "._kmeans.estimator"}
+_HOMES = {
+    "KMeans": "._kmeans.estimator",
+    "KMedoids": "._medoids.estimator",
+    "kmeans_plusplus": "._kmeans.estimator",
+    "nearest_neighbors": "._neighbors.functions",
+    "pairwise_distances": "._distances.pairwise",
+    "radius_neighbors": "._neighbors.functions",
+    "silhouette_samples": "._distances.silhouette",
+    "silhouette_score": "._distances.silhouette",
+}
 
 
 def __getattr__(name: str) -> Any:

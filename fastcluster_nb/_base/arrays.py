@@ -115,3 +115,30 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if least < _LEAST_WEIGHT:
         weights = np.where(weights < _LEAST_WEIGHT, 0.0, weights)
     return np.require(weights, requirements=["C", "ALIGNED"])
+
+
+def check_labels(labels: Any, n_rows: int) -> np.ndarray:
+    """Labels of any one kind as codes from 0, not all of which need occur."""
+    values = np.asarray(labels)
+    if values.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"labels has shape {values.shape}; expected ({n_rows},).")
+    values = values.ravel()
+    if np.ma.is_masked(labels) or values.dtype.kind in "fOmM":
+        is_missing = (
+            np.ma.getmaskarray(labels).ravel() if np.ma.is_masked(labels) else _are_missing(values)
+        )
+        if is_missing.any():
+            raise ValueError(f"labels has a missing value at row {np.argmax(is_missing)}.")
+    if values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n_rows:
+        return values.astype(np.int64, copy=False)
+    try:
+        return np.unique(values, return_inverse=True)[1]
+    except TypeError as error:
+        raise ValueError(f"labels must be all numbers or all strings: {error}") from error
+
+
+def _are_missing(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind != "O":
+        return np.isnan(values)
+    # NaN differs from itself, and the NA of pandas compares as neither true nor false.
+    return np.array([v is None or str(v == v) != "True" for v in values])

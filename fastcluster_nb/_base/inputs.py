@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import reprlib
 import sys
 from typing import Any
 
@@ -56,10 +57,12 @@ def _refuse_values(
 class Data:
     """`X` and its weights. The values of `X` are checked when `magnitude` is first read."""
 
-    def __init__(self, X: Any, sample_weight: Any, n_threads: int, is_reread: bool = True) -> None:
+    def __init__(
+        self, X: Any, sample_weight: Any, n_threads: int, is_reread: bool = True, name: str = "X"
+    ) -> None:
         """Rows that need converting are converted once if `is_reread`, else block by block."""
-        self._source, self._n_threads = X, n_threads
-        self.array = as_matrix(X, "X")
+        self.source, self.name, self._n_threads = X, name, n_threads
+        self.array = as_matrix(X, name)
         weights = check_weights(sample_weight, len(self.array))
         self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
         # Above this a square, or the weighted sum of squared distances, may overflow.
@@ -71,19 +74,39 @@ class Data:
     @property
     def magnitude(self) -> float:
         """The largest absolute value."""
+        return self.check_values()
+
+    def check_values(self) -> float:
+        """Refuse values that are not finite or are too large, and return `magnitude`."""
         if self._magnitude is None:
             magnitude = largest_magnitude(self.rows, self._n_threads)
             if not magnitude <= self.largest_allowed:
                 for block in self.rows.blocks():
-                    _refuse_values(block.X, self.largest_allowed, "X", block.start, self._source)
+                    _refuse_values(
+                        block.X, self.largest_allowed, self.name, block.start, self.source
+                    )
             self._magnitude = magnitude
         return self._magnitude
 
     def as_floats(self) -> np.ndarray:
         """The whole data for a user's function to look at, read-only and in the working type."""
+        self.check_values()
         if isinstance(self.rows, ArrayRows):
             return self.rows.X
         return read_only(convert_rows(self.array, self.rows.dtype, self._n_threads))
+
+
+def check_same_features(first: Data, second: Data) -> None:
+    """Refuse two sets of rows whose features differ in number or, if both are named, in order."""
+    d, other_d = first.rows.n_features, second.rows.n_features
+    if d != other_d:
+        raise ValueError(f"{first.name} has {d} features, but {second.name} has {other_d}.")
+    names, others = (list(getattr(data.source, "columns", ())) for data in (first, second))
+    if names != others and set(names) == set(others):
+        raise ValueError(
+            f"{first.name} and {second.name} have the same columns in different orders: "
+            f"{reprlib.repr(names)} and {reprlib.repr(others)}."
+        )
 
 
 def check_resolvable(magnitude: float) -> None:
@@ -109,14 +132,14 @@ def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
     return matrix
 
 
-def check_features(estimator: Any, X: Any, data: Data, *, reset: bool) -> None:
+def check_features(estimator: Any, X: Any, array: np.ndarray, *, reset: bool) -> None:
     """Record the number and names of the features, or check them against those recorded."""
-    d = data.rows.n_features
+    d = array.shape[1]
     # scikit-learn's version takes as long as a small fit, so plain arrays that pass go round it.
     if isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = d
         if estimator.n_features_in_ == d:
             return
-    named = X if hasattr(X, "columns") else data.array
+    named = X if hasattr(X, "columns") else array
     validate_data(estimator, named, reset=reset, skip_check_array=True)

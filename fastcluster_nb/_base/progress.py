@@ -25,6 +25,12 @@ class Progress:
         if self._bar is not None:
             self._bar.update()
 
+    def reach(self, steps: float) -> None:
+        """Show a number of steps that need not be whole."""
+        if self._bar is not None:
+            self._bar.n, self._bar.miniters = round(steps, 2), 0
+            self._bar.update(0)
+
     def end(self, outcome: str | None = None) -> None:
         """Close the bar. With an `outcome` the stage is complete, however few steps it took."""
         if self._bar is not None:

@@ -25,3 +25,19 @@ def make_generator(random_state: Any) -> np.random.RandomState:
     if isinstance(random_state, np.random.Generator):
         return np.random.RandomState(random_state.bit_generator)
     return np.random.RandomState(random_state)
+
+
+def draw_sample(
+    weights: np.ndarray, size: int, generator: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most `size` distinct rows in rising order, with weights that make their sums unbiased.
+
+    This is priority sampling: the rows of greatest weight over a uniform draw are kept, and each
+    weighs at least the greatest priority left out. Equal weights give a simple random sample.
+    """
+    if size >= len(weights):
+        return np.arange(len(weights)), weights
+    priorities = weights / (1 - generator.random_sample(len(weights)))
+    order = np.argpartition(priorities, -size - 1)
+    rows = np.sort(order[-size:])
+    return rows, np.maximum(weights[rows], priorities[order[-size - 1]])

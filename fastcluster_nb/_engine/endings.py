@@ -1,12 +1,13 @@
 """What the tile can do with its scores."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .jit import inline, signed
 from .memory import store_first
-from .simd import Vec, bits, full_like, maximum, minimum, splat, sqrt, where
+from .metrics import distance_of_total
+from .simd import Vec, bits, full_like, maximum, minimum, splat, where
 
 
 class TwoLeast(NamedTuple):
@@ -37,13 +38,15 @@ class MarkBelow(NamedTuple):
         return state
 
 
-class StoreRoots(NamedTuple):
-    """Write the square roots of row j's scores to `out[j, column:]`, as far as they fit."""
+class StoreDistances(NamedTuple):
+    """Write the distances of row j's first `n_lanes` lanes to `out[j, column:]`."""
 
+    metric: Any
     out: np.ndarray
     column: int
+    n_lanes: int
 
-    def update(self, state: int, j: int, scores: Vec) -> int:
-        width = self.out.shape[1]
-        store_first(self.out, signed(j) * width + self.column, width - self.column, sqrt(scores))
+    def update(self, state: int, j: int, totals: Vec) -> int:
+        at = signed(j) * self.out.shape[1] + self.column
+        store_first(self.out, at, self.n_lanes, distance_of_total(self.metric, totals))
         return state

@@ -1,33 +1,77 @@
 """The definition of distance and of "nearest", which every fast path must reproduce."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from .jit import inline, signed, unsigned
+from .jit import inline, signed, specialise
 from .memory import load
-from .simd import convert, splat, sum_lanes
+from .metrics import Additive, Cosine, SquaredEuclidean, accumulate, distance, fold, score
+from .simd import Vec, convert, splat, sum_lanes
 
 # The same on every CPU, and with no fused multiply-add, so that near-ties fall the same way on all.
 _PARTIAL_SUMS = 8
+_NEARLY_SQUARE = 1e-9  # Covers the rounding of the norms of unit rows with millions of features.
+
+
+class _UnfusedSquares(Additive):
+    def accumulate(self, total: Vec, x: Vec, y: Vec) -> Vec:
+        return total + (x - y) * (x - y)
+
+
+class _UnfusedProducts(Additive):
+    def accumulate(self, total: Vec, x: Vec, y: Vec) -> Vec:
+        return total + x * y
+
+
+@inline
+def _total(metric: Any, X: np.ndarray, i: int, Y: np.ndarray, j: int) -> Vec:
+    """The metric's total for a pair of rows, in one float64 lane."""
+    d = X.shape[1]
+    whole = d & -_PARTIAL_SUMS
+    total = splat(0.0, 1)
+    if whole:
+        partial = splat(0.0, _PARTIAL_SUMS)
+        for f in range(0, whole, _PARTIAL_SUMS):
+            xs, ys = load(X, i * d + f, _PARTIAL_SUMS), load(Y, j * d + f, _PARTIAL_SUMS)
+            partial = accumulate(metric, partial, convert(xs, partial), convert(ys, partial))
+        total = splat(fold(metric, partial), 1)
+    for f in range(d & (_PARTIAL_SUMS - 1)):
+        x, y = load(X, i * d + whole + f, 1), load(Y, j * d + whole + f, 1)
+        total = accumulate(metric, total, convert(x, total), convert(y, total))
+    return total
 
 
 @inline
 def sq_distance(X: np.ndarray, i: int, Y: np.ndarray, j: int) -> float:
-    """|X[i] - Y[j]|² by direct float64 differences. `Y` is float64."""
-    d = X.shape[1]
-    whole = d & -_PARTIAL_SUMS
-    total = 0.0
-    if whole:
-        partial = splat(0.0, _PARTIAL_SUMS)
-        for f in range(0, whole, _PARTIAL_SUMS):
-            x = convert(load(X, i * d + f, _PARTIAL_SUMS), np.float64)
-            differences = x - load(Y, j * d + f, _PARTIAL_SUMS)
-            partial += differences * differences
-        total = sum_lanes(partial)
-    for f in range(d & (_PARTIAL_SUMS - 1)):
-        at = unsigned(whole + f)
-        difference = X[unsigned(i), at] - Y[unsigned(j), at]
-        total += difference * difference
-    return total
+    """|X[i] - Y[j]|² by direct float64 differences."""
+    return sum_lanes(_total(_UnfusedSquares(0.0), X, i, Y, j))
+
+
+def exact_score(metric: Any, X: np.ndarray, i: int, Y: np.ndarray, j: int) -> float:
+    """The score of X[i] and Y[j] in float64, whose `distance` is the distance by definition."""
+    raise NotImplementedError("only compiled code has metrics")
+
+
+@specialise(exact_score)
+def _choose_exact_score(metric: Any, X: Any, i: Any, Y: Any, j: Any) -> Callable[..., float]:
+    def of_unit_rows(metric: Any, X: np.ndarray, i: int, Y: np.ndarray, j: int) -> float:
+        sq_chord = sq_distance(X, i, Y, j)
+        if abs(sq_chord - 2) < _NEARLY_SQUARE:  # Rows with no feature in common must tie exactly.
+            return 2 - 2 * sum_lanes(_total(_UnfusedProducts(0.0), X, i, Y, j))
+        return sq_chord
+
+    if metric.instance_class is Cosine:
+        return of_unit_rows
+    if issubclass(metric.instance_class, SquaredEuclidean):
+        return lambda metric, X, i, Y, j: sq_distance(X, i, Y, j)
+    return lambda metric, X, i, Y, j: sum_lanes(score(metric, _total(metric, X, i, Y, j)))
+
+
+@inline
+def distance_at(metric: Any, one_score: float) -> float:
+    return sum_lanes(distance(metric, splat(one_score, 1)))
 
 
 @inline

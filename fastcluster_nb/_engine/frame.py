@@ -72,23 +72,23 @@ def make_targets(shape: tuple[int, int], dtype: DTypeLike) -> Targets:
 
 
 def set_targets(targets: Targets, frame: Frame, points: np.ndarray) -> None:
-    _place(points, frame.origin, frame.scale, *targets)
+    targets.exact[:] = points
+    place(points, frame.origin, frame.scale, targets.framed, targets.half_sq_norms)
 
 
 @kernel
-def _place(
+def place(
     points: np.ndarray,
     origin: np.ndarray,
     scale: float,
-    exact: np.ndarray,
     framed: np.ndarray,
     half_sq_norms: np.ndarray,
 ) -> None:
-    for j in range(len(exact)):
+    """Write `points` in a frame's coordinates, and what `Expansion` needs of them."""
+    for j in range(len(points)):
         sq_norm = 0.0
-        for f in range(exact.shape[1]):
-            coordinate = (points[j, f] - origin[f]) * scale
-            exact[j, f], framed[j, f] = points[j, f], coordinate
+        for f in range(points.shape[1]):
+            framed[j, f] = coordinate = (np.float64(points[j, f]) - origin[f]) * scale
             sq_norm += coordinate * coordinate
         half_sq_norms[j] = sq_norm / 2
 

@@ -55,6 +55,11 @@ def inline(function: _F) -> _F:
     return cast(_F, extending.register_jitable(**INLINE)(function))
 
 
+def subroutine(function: _F) -> _F:
+    """As `inline`, but called: for long functions with several callers, to shorten compilation."""
+    return cast(_F, extending.register_jitable(**INLINE | {"forceinline": False})(function))
+
+
 def specialise(function: Callable[..., Any]) -> Callable[[_F], _F]:
     """Register a chooser that, given argument types, returns the body of `function` for them."""
     return cast(Callable[[_F], _F], extending.overload(function, jit_options=INLINE, strict=False))

@@ -133,6 +133,11 @@ def sqrt(a: Vec) -> Vec:
     raise NotImplementedError("only compiled code has vectors")
 
 
+def count_ones(a: Vec) -> Vec:
+    """The number of set bits in each integer lane."""
+    raise NotImplementedError("only compiled code has vectors")
+
+
 def _define_operations() -> None:
     emit = ir.IRBuilder
     for name, real, whole in [
@@ -142,6 +147,7 @@ def _define_operations() -> None:
         ("truediv", emit.fdiv, None),
         ("and", None, emit.and_),
         ("or", None, emit.or_),
+        ("xor", None, emit.xor),
         ("lshift", None, emit.shl),
         ("rshift", None, emit.ashr),
     ]:
@@ -153,6 +159,7 @@ def _define_operations() -> None:
     _lanewise(operator.invert, 1, None, emit.not_)
     _lanewise(abs, 1, _llvm("fabs"))
     _lanewise(sqrt, 1, _llvm("sqrt"))
+    _lanewise(count_ones, 1, None, _llvm("ctpop"))
     _lanewise(fma, 3, _llvm("fmuladd"))
     _lanewise(minimum, 2, *map(_choose, _compare("<")))
     _lanewise(maximum, 2, *map(_choose, _compare(">")))
@@ -245,6 +252,17 @@ def lowest_bit(typingctx: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda c, b, s, args: b.cttz(args[0], cgutils.true_bit)
 
 
+@intrinsic
+def count_lanes(typingctx: Any, mask: Any) -> Any:
+    """The number of lanes in which a boolean vector holds."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.ctpop(builder.zext(word, ir.IntType(64)))
+
+    return types.int64(mask), codegen
+
+
 def _reduction(combine: _Emit) -> Callable[[Vec], Any]:
     @intrinsic
     def reduce(typingctx: Any, vector: Any) -> Any:
@@ -263,6 +281,7 @@ def _reduction(combine: _Emit) -> Callable[[Vec], Any]:
 # Over the floating lanes of one vector: neighbours first, then neighbouring pairs, and so on.
 sum_lanes = _reduction(ir.IRBuilder.fadd)
 least_lane = _reduction(_choose(_compare("<")[0]))
+greatest_lane = _reduction(_choose(_compare(">")[0]))
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import numpy as np
 
 from .memory import load_first
 from .rows import Rows
-from .simd import full_like, least_lane, maximum, sum_lanes
+from .simd import full_like, greatest_lane, maximum, sum_lanes
 from .sweep import Sweep
 from .target import MASK_LANES
 
@@ -20,7 +20,7 @@ def _survey(task: int, worker: int, X: np.ndarray, chunk_rows: int, magnitudes: 
         x = load_first(X, at, stop - at, MASK_LANES)
         largest = maximum(abs(x), largest)
         poison += x - x  # Zero for a finite x, and otherwise NaN.
-    magnitudes[task] = sum_lanes(poison) - least_lane(-largest)
+    magnitudes[task] = sum_lanes(poison) + greatest_lane(largest)
 
 
 def largest_magnitude(rows: Rows, n_threads: int) -> float:

@@ -20,15 +20,15 @@ from .pool import run_in_pool
 _P = ParamSpec("_P")
 
 # A job is an int64 array: these slots, then the kernel's arguments.
-_ENTRY, _FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 1, 2, 400
+_ENTRY, FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 1, 2, 400
 # A queue is a row of an int64 array: the next task, and the end of a worker's run of tasks.
 _NEXT, _STOP = 0, 1
-_QUEUE_SLOTS = 16  # Keeps queues on cache lines of their own.
+QUEUE_SLOTS = 16  # Keeps queues on cache lines of their own.
 _ENTRY_TYPE = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t, ir.IntType(64), ir.IntType(64)])
 
 # Costs count multiply-adds in a tile, of which a core does about 1e11 a second.
 _COST_PER_THREAD = 1_000_000  # Less work than this does not repay waking a thread.
-_COST_PER_CALL = 2_000_000_000  # Per thread. Python sees Ctrl-C between calls.
+COST_PER_CALL = 2_000_000_000  # Per thread. Python sees Ctrl-C between calls.
 
 
 def _slot(context: Any, builder: Any, job_type: Any, job: Any, index: int) -> Any:
@@ -73,7 +73,7 @@ def _write_job(typingctx: Any, job: Any, body: Any, arguments: Any) -> Any:
 
 
 @intrinsic
-def _call_entry(typingctx: Any, job: Any, task: Any, worker: Any) -> Any:
+def call_entry(typingctx: Any, job: Any, task: Any, worker: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.load(_slot(context, builder, job, args[0], _ENTRY))
         arguments = _slot(context, builder, job, args[0], _ARGUMENTS)
@@ -91,12 +91,12 @@ def _work(job: np.ndarray, queues: np.ndarray, worker: int) -> None:
         queue = queues[(worker + turn) % len(queues)]
         while queue[_NEXT] < queue[_STOP]:
             task = add_atomically(queue, _NEXT, 1)
-            if task < queue[_STOP] and _call_entry(job, task, worker):
-                job[_FAILED] = 1
+            if task < queue[_STOP] and call_entry(job, task, worker):
+                job[FAILED] = 1
 
 
 def _run_workers(job: np.ndarray, queues: np.ndarray, start: int, stop: int) -> None:
-    job[_FAILED], n_workers = 0, len(queues)
+    job[FAILED], n_workers = 0, len(queues)
     for q in range(n_workers):
         queues[q, _NEXT] = start + (stop - start) * q // n_workers
         queues[q, _STOP] = start + (stop - start) * (q + 1) // n_workers
@@ -104,25 +104,31 @@ def _run_workers(job: np.ndarray, queues: np.ndarray, start: int, stop: int) -> 
         _work(job, queues, worker)
 
 
-_run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
-_run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, parallel=True)
+run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
+run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, parallel=True)
+
+
+@inline
+def workers_for(n_tasks: int, task_cost: float, n_threads: int) -> int:
+    """How many of the threads are worth waking."""
+    return max(1, min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD)))
 
 
 class Job:
     """A kernel bound to its arguments. Calling it, any number of times, runs all its tasks."""
 
-    __slots__ = ("_arguments", "_n_tasks", "_per_worker", "_queues", "_slots")
+    __slots__ = ("_arguments", "_n_tasks", "_per_worker", "_queues", "slots")
 
     def __init__(self, slots: np.ndarray, arguments: tuple[Any, ...]) -> None:
-        self._slots = slots
+        self.slots = slots
         self._arguments = arguments  # Keeps alive the arrays that the slots point to.
 
     def over(self, n_tasks: int, task_cost: float, n_threads: int) -> Self:
         """Have tasks 0 to `n_tasks` run, in no set order, on workers numbered below `n_threads`."""
         self._n_tasks = n_tasks
-        n_workers = min(n_threads, n_tasks, int(n_tasks * task_cost / _COST_PER_THREAD)) or 1
-        self._queues = np.empty((n_workers, _QUEUE_SLOTS), np.int64)
-        self._per_worker = int(_COST_PER_CALL / (task_cost + 1)) or 1
+        n_workers = workers_for(n_tasks, task_cost, n_threads)
+        self._queues = np.empty((n_workers, QUEUE_SLOTS), np.int64)
+        self._per_worker = int(COST_PER_CALL / (task_cost + 1)) or 1
         return self
 
     def __call__(self) -> None:
@@ -131,8 +137,8 @@ class Job:
             stop = self._try_parallel(start) if len(self._queues) > 1 else start
             if stop == start:
                 stop = min(self._n_tasks, start + self._per_worker)
-                _run_serial(self._slots, self._queues[:1], start, stop)
-            if self._slots[_FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
+                run_serial(self.slots, self._queues[:1], start, stop)
+            if self.slots[FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
                 raise IndexError("a kernel indexed an array out of bounds")
             start = stop
 
@@ -140,7 +146,7 @@ class Job:
         """Run some tasks in the pool, if it is available. Returns the first task not run."""
         workers = len(self._queues)
         stop = min(self._n_tasks, start + self._per_worker * workers)
-        ran = run_in_pool(lambda: _run_parallel(self._slots, self._queues, start, stop), workers)
+        ran = run_in_pool(lambda: run_parallel(self.slots, self._queues, start, stop), workers)
         return stop if ran else start
 
 

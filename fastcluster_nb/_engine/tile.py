@@ -12,10 +12,11 @@ import numpy as np
 
 from .jit import inline, method, unsigned
 from .memory import lanes_of, load_wide
+from .metrics import accumulate, initial
 from .simd import Vec, full_like, unrolled
 from .target import DEPTH
 
-_initial, _accumulate, _update = map(method, ["initial", "accumulate", "update"])
+update = method("update")
 
 
 @inline
@@ -26,12 +27,12 @@ def _pick(r: int, picks: np.ndarray, first: int) -> int:
 
 @inline
 def _begin_row(r: int, metric: Any, rows: Any, like: Vec) -> Vec:
-    return full_like(like, _initial(metric, rows[r]))
+    return full_like(like, initial(metric, rows[r]))
 
 
 @inline
 def _add_feature(r: int, metric: Any, totals: Any, x: Vec, Y: np.ndarray, rows: Any, f: int) -> Vec:
-    return _accumulate(metric, totals[r], x, full_like(x, Y[rows[r], unsigned(f)]))
+    return accumulate(metric, totals[r], x, full_like(x, Y[rows[r], unsigned(f)]))
 
 
 def _define_tile(depth: int) -> Callable[..., Any]:
@@ -51,7 +52,7 @@ def _define_tile(depth: int) -> Callable[..., Any]:
             totals = unrolled(depth, _add_feature, (metric, totals, x, Y, rows, f))
         for r in range(depth):
             if first + r < len(picks):
-                state = _update(ending, state, rows[r], totals[r])
+                state = update(ending, state, rows[r], totals[r])
         return state
 
     return inline(tile)

@@ -1,7 +1,7 @@
-"""exp and log of float32 and float64 vectors.
+"""exp, log and arcsine of float32 and float64 vectors.
 
-Both are within 2 units in the last place over the whole range, subnormals included, and treat
-zero, infinity and NaN as NumPy does.
+exp and log are within 2 units in the last place over the whole range, subnormals included, and
+treat zero, infinity and NaN as NumPy does.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inline, specialise
-from .simd import Vec, convert, fma, full_like, maximum, minimum, reinterpret, where
+from .simd import Vec, bits, convert, fma, full_like, maximum, minimum, reinterpret, sqrt, where
 
 # ln 2 in two parts. The first has 9 significant bits, so its product with an exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.121944400546905827679e-4
@@ -23,6 +23,11 @@ def exp(x: Vec) -> Vec:
 
 
 def log(x: Vec) -> Vec:
+    raise NotImplementedError("only compiled code has vectors")
+
+
+def arcsine(x: Vec) -> Vec:
+    """For x from 0 to 1, within 4 units in the last place."""
     raise NotImplementedError("only compiled code has vectors")
 
 
@@ -80,5 +85,26 @@ def _choose_log(x: Any) -> Callable[[Vec], Vec]:
         result = fma(n, _LN2_HIGH, f - fma(n, -_LN2_LOW, correction))
         special = where(x == 0.0, -np.inf, where(x > 0.0, x, np.nan))
         return where((x > 0.0) & (x < np.inf), result, special)
+
+    return body
+
+
+@specialise(arcsine)
+def _choose_arcsine(x: Any) -> Callable[[Vec], Vec]:
+    # asin(s) = s + s z P(z), where z = s² <= 1/4. P is Taylor's series, shortened by dropping the
+    # highest Chebyshev polynomials on that interval.
+    taylor = np.polynomial.Polynomial(
+        [math.comb(2 * n, n) / (4**n * (2 * n + 1)) for n in range(1, 32)]
+    )
+    chebyshev = taylor.convert(domain=(0, 0.25), kind=np.polynomial.Chebyshev)
+    short = chebyshev.truncate(6 if x.dtype.bitwidth == 32 else 13)
+    series = tuple(short.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+
+    def body(x: Vec) -> Vec:
+        is_steep = x > 0.5  # There asin(x) = pi/2 - 2 asin(√((1 - x) / 2)).
+        z = where(is_steep, (1.0 - x) * 0.5, x * x)
+        s = where(is_steep, sqrt(z), x) if bits(is_steep) else x
+        angle = fma(s * z, _polynomial(z, series), s)
+        return where(is_steep, fma(angle, -2.0, math.pi / 2), angle)
 
     return body

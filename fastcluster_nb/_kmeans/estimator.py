@@ -5,15 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
 
+from .._base.centers import CenterClusterer, check_n_clusters
 from .._base.inputs import Data, check_centers, check_features, check_resolvable
 from .._base.parameters import (
     check_choice,
@@ -25,7 +19,9 @@ from .._base.parameters import (
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
-from .._distances.euclidean import distance_matrix
+from .._distances.catalogue import METRICS
+from .._distances.matrix import distance_matrix
+from .._distances.space import Space
 from .assignment import assign_once
 from .inertia import inertia
 from .restarts import KMeansFit, Settings, Start
@@ -35,14 +31,12 @@ _RESTARTS_FOR_RANDOM_STARTS = 10
 
 
 def _check_n_clusters(n_clusters: Any, data: Data) -> int:
-    k = check_count("n_clusters", n_clusters)
-    if data.rows.n_total < k:
-        raise ValueError(f"n_samples={data.rows.n_total} should be >= n_clusters={k}.")
+    k = check_n_clusters(n_clusters, data.rows.n_total)
     check_resolvable(data.magnitude)
     return k
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(CenterClusterer):
     """Exact k-means by Lloyd's algorithm; a drop-in for `sklearn.cluster.KMeans`.
 
     Parameters
@@ -131,7 +125,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads)
-        check_features(BaseEstimator(), X, data, reset=True)  # Bad names fail before the work.
+        check_features(
+            BaseEstimator(), X, data.array, reset=True
+        )  # Bad names fail before the work.
         settings = self._check_settings(data, n_threads)
         with Progress(check_verbose(self.verbose)) as progress:
             fit = KMeansFit(data.rows, data.magnitude, settings, progress)
@@ -142,24 +138,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         labels = fit.labels(state.best)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
-        check_features(self, X, data, reset=True)
+        check_features(self, X, data.array, reset=True)
         self.cluster_centers_ = state.best.centers.astype(data.rows.dtype)
         self.labels_, self.inertia_ = labels, state.best.inertia
         self.n_iter_, self.converged_ = state.best.n_iter, state.best.converged
         self._warn_of_unused_clusters()
         return self
-
-    def fit_predict(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
-    ) -> np.ndarray:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
-    def fit_transform(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
-    ) -> np.ndarray:
-        """Fit, and return `transform(X)`."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's nearest centre, the lowest among equals, with shape (n_samples,)."""
@@ -168,7 +152,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The distance from each row to each centre, with shape (n_samples, n_clusters)."""
         data, _, n_threads = self._check_query(X)
-        return distance_matrix(data.rows, self.cluster_centers_, data.magnitude, n_threads)
+        centers = Data(self.cluster_centers_, None, n_threads, name="cluster_centers_")
+        return distance_matrix(Space(METRICS["euclidean"], data, centers, n_threads), data, centers)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of `X` about the fitted centres, negated so that higher is better."""
@@ -178,14 +163,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def _check_settings(self, data: Data, n_threads: int) -> Settings:
         k = _check_n_clusters(self.n_clusters, data)
@@ -225,36 +202,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return 1 if is_given else n_init
 
     def _check_query(self, X: Any, sample_weight: Any = None) -> tuple[Data, np.ndarray, int]:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_is_fitted()
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads, is_reread=False)
-        check_features(self, X, data, reset=False)
+        check_features(self, X, data.array, reset=False)
         centers = np.array(self.cluster_centers_, np.float64, order="C")
         has_shape = centers.size > 0 and centers.shape[1:] == (data.rows.n_features,)
         if not (has_shape and np.isfinite(centers).all()):
             raise ValueError("cluster_centers_ must be one or more finite rows as wide as X.")
         return data, centers, n_threads
-
-    def _warn_of_unused_clusters(self) -> None:
-        k = len(self.cluster_centers_)
-        n_used = _count_used(self.labels_, k)
-        if n_used < k:
-            warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
-                f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
-                "X has too few distinct rows of positive weight, or the fit stopped early.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-
-
-def _count_used(labels: np.ndarray, k: int) -> int:
-    seen, step = np.zeros(k, bool), 1 << 15
-    for start in range(0, len(labels), step):  # Often the first rows show every label.
-        seen.put(labels[start : start + step], True)
-        if np.count_nonzero(seen) == k:
-            break
-    return int(np.count_nonzero(seen))
 
 
 def kmeans_plusplus(

@@ -10,11 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._distances.euclidean import store_distances
+from .._distances.matrix import store_distances
 from .._engine.frame import LEAST_BOUND, ROUND_DOWN, Frame, Targets, screen_cost
 from .._engine.jit import inline, unsigned
 from .._engine.memory import aligned_empty, append_bits, load, round_up, store, unshared_rows
-from .._engine.simd import bits, lane_numbers, least_lane, maximum, minimum, splat, where
+from .._engine.metrics import Euclidean
+from .._engine.simd import (
+    bits,
+    greatest_lane,
+    lane_numbers,
+    least_lane,
+    maximum,
+    minimum,
+    splat,
+    where,
+)
 from .._engine.sweep import Sweep
 from .._engine.target import MASK_LANES
 from .bounds import FAR_GAP, NEAR, OWN, Bounds
@@ -92,7 +102,7 @@ def _bound_gaps(
             is_far, is_other = gap > 2 * radii[a], ~(j == a)
             far = minimum(where(is_far, gap, np.inf), far)
             near = maximum(where(is_other & ~is_far, load(moved, first, MASK_LANES), 0.0), near)
-        drift[a, NEAR], drift[a, FAR_GAP] = -least_lane(-near), least_lane(far)
+        drift[a, NEAR], drift[a, FAR_GAP] = greatest_lane(near), least_lane(far)
 
 
 def update_neighbours(
@@ -101,7 +111,9 @@ def update_neighbours(
     """Measure the gaps between new centres, and sharpen their drift table with them."""
     gaps, seen_radii = neighbours.gaps, neighbours.seen_radii
     k, width = gaps.shape
-    store_distances(targets.framed, targets.framed, gaps, n_threads)
+    store_distances(
+        Euclidean(), targets.framed, targets.framed, gaps, targets.framed.dtype, n_threads
+    )
     moved = np.zeros(width, np.float32)
     moved[:k] = drift[:, OWN]
     job = _bound_gaps(

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import naive
-from fastcluster_nb._distances.euclidean import store_distances
+from fastcluster_nb._distances.matrix import store_distances
 from fastcluster_nb._engine.endings import MarkBelow
 from fastcluster_nb._engine.exact import sq_distance
 from fastcluster_nb._engine.frame import (
@@ -20,7 +20,7 @@ from fastcluster_nb._engine.frame import (
 )
 from fastcluster_nb._engine.jit import kernel
 from fastcluster_nb._engine.memory import load_wide, store
-from fastcluster_nb._engine.metrics import Expansion
+from fastcluster_nb._engine.metrics import Euclidean, Expansion
 from fastcluster_nb._engine.packing import make_panels, pack, panel_lanes
 from fastcluster_nb._engine.target import DEPTH, LANES
 from fastcluster_nb._engine.tile import scan
@@ -139,7 +139,7 @@ def test_stored_distances(dtype):
     ):
         X, Y = (1e4 + rng.standard_normal((size, d)).astype(dtype) for size in (n, k))
         out = np.full((n + 1, k), -1, dtype)
-        store_distances(X, Y, out, 2)
+        store_distances(Euclidean(), X, Y, out, X.dtype, 2)
         assert_allclose(out[:n], np.sqrt(naive.sq_distances(X, Y)), rtol=8 * np.finfo(dtype).eps)
         assert (out[n] == -1).all()
 

@@ -1,0 +1,76 @@
+"""What estimators with one centre per cluster have in common."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from .parameters import check_count
+
+
+def check_n_clusters(n_clusters: Any, n_rows: int) -> int:
+    k = check_count("n_clusters", n_clusters)
+    if n_rows < k:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}.")
+    return k
+
+
+def _count_used(labels: np.ndarray, k: int) -> int:
+    seen, step = np.zeros(k, bool), 1 << 15
+    for start in range(0, len(labels), step):  # Often the first rows show every label.
+        seen.put(labels[start : start + step], True)
+        if np.count_nonzero(seen) == k:
+            break
+    return int(np.count_nonzero(seen))
+
+
+class CenterClusterer(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A subclass has `fit`, `transform` and `_n_features_out`, the number of clusters."""
+
+    def fit_predict(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit, and return `transform(X)`."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_is_fitted(self) -> None:
+        if (
+            not self.__sklearn_is_fitted__()
+        ):  # scikit-learn's own test takes as long as a small call.
+            check_is_fitted(self)
+
+    def _warn_of_unused_clusters(self) -> None:
+        k = self._n_features_out
+        n_used = _count_used(self.labels_, k)
+        if n_used < k:
+            warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
+                f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
+                "X has too few distinct rows of positive weight, or the fit stopped early.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )

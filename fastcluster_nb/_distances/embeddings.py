@@ -1,0 +1,101 @@
+"""Rewriting rows so that a metric becomes one that the tile can accumulate. All give float64."""
+
+import math
+
+import numpy as np
+
+from .._engine.jit import inline
+from .._engine.memory import load_first, store_first
+from .._engine.metrics import WORD_BASE, WORD_BITS
+from .._engine.rows import read_only
+from .._engine.simd import (
+    Vec,
+    convert,
+    greatest_lane,
+    lane_numbers,
+    maximum,
+    splat,
+    sum_lanes,
+    where,
+)
+from .._engine.sweep import Sweep
+
+_TASK_CELLS = 1 << 14
+_LANES = 8  # Fixed, so that sums round alike on every CPU.
+
+
+@inline
+def _piece(X: np.ndarray, i: int, f: int, origin: float) -> Vec:
+    """Some features of a row less `origin`, and zeros beyond its end."""
+    d = X.shape[1]
+    x = convert(load_first(X, i * d + f, d - f, _LANES), np.float64)
+    return where(lane_numbers(_LANES) < d - f, x - origin, 0.0)
+
+
+@Sweep
+def _normalise(
+    task: int, worker: int, X: np.ndarray, task_rows: int, is_centred: bool, out: np.ndarray
+) -> None:
+    d = X.shape[1]
+    for i in range(task * task_rows, min(len(X), (task + 1) * task_rows)):
+        # Taking away a value of the row's own makes a constant row exactly zero.
+        origin, largest, at = (
+            np.float64(X[i, 0]) if is_centred else 0.0,
+            splat(0.0, _LANES),
+            i * (d + 1),
+        )
+        for f in range(0, d, _LANES):
+            largest = maximum(abs(_piece(X, i, f, origin)), largest)
+        scale, sums = greatest_lane(largest), splat(0.0, _LANES)
+        out[i, d] = scale == 0
+        # Now no square overflows or underflows, and exact multiples of a row have the same bits.
+        for f in range(0, d, _LANES):
+            x = _piece(X, i, f, origin) / (scale if scale else 1.0)
+            store_first(out, at + f, d - f, x)
+            sums += x
+        if scale:
+            mean, squares = sum_lanes(sums) / d if is_centred else 0.0, splat(0.0, _LANES)
+            row = out[i : i + 1]
+            for f in range(0, d, _LANES):
+                x = where(lane_numbers(_LANES) < d - f, _piece(row, 0, f, mean), 0.0)
+                squares += x * x
+            factor = 1 / math.sqrt(sum_lanes(squares))
+            for f in range(0, d, _LANES):
+                store_first(out, at + f, d - f, _piece(row, 0, f, mean) * factor)
+
+
+def unit_rows(X: np.ndarray, n_threads: int, is_centred: bool = False) -> np.ndarray:
+    """Rows of length 1. A last feature is 1 for zero rows, which sets them square to all others."""
+    n, d = X.shape
+    out, task_rows = np.empty((n, d + 1)), max(1, _TASK_CELLS // d)
+    job = _normalise(read_only(X), task_rows, is_centred, out)
+    job.over(-(-n // task_rows), task_rows * (1000 + 60 * d), n_threads)()
+    return out
+
+
+@Sweep
+def _wrap(task: int, worker: int, X: np.ndarray, to_radians: float, out: np.ndarray) -> None:
+    for i in range(task * _TASK_CELLS, min(len(X), (task + 1) * _TASK_CELLS)):
+        latitude, longitude = X[i, 0] * to_radians, X[i, 1] * to_radians
+        out[i, 0] = math.cos(latitude) * math.cos(longitude)
+        out[i, 1] = math.cos(latitude) * math.sin(longitude)
+        out[i, 2] = math.sin(latitude)
+
+
+def on_sphere(X: np.ndarray, n_threads: int, half_turn: float) -> np.ndarray:
+    """The unit vectors of latitudes and longitudes."""
+    out = np.empty((len(X), 3))
+    job = _wrap(read_only(X), math.pi / half_turn, out)
+    job.over(-(-len(X) // _TASK_CELLS), 3000 * _TASK_CELLS, n_threads)()
+    return out
+
+
+def as_sets(X: np.ndarray, n_threads: int) -> np.ndarray:
+    """Which features are not zero, as the words that `Jaccard` reads."""
+    n, d = X.shape
+    n_words, word_bytes = -(-d // WORD_BITS), WORD_BITS // 8
+    packed = np.zeros((n, n_words * word_bytes), np.uint8)
+    packed[:, : -(-d // 8)] = np.packbits(X != 0, axis=1)
+    words = np.zeros((n, n_words, 8), np.uint8)
+    words[:, :, :word_bytes] = packed.reshape(n, n_words, word_bytes)
+    return words.view("<i8")[:, :, 0] + WORD_BASE

@@ -1,0 +1,119 @@
+"""A set of medoids in a table, and the moves that change it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.progress import Progress
+from .._engine.launching import Crew
+from .._engine.stored import STRIP
+from .._engine.sweep import workers_for
+from . import loops
+from .pricing import Prices
+from .state import TASK_ROWS, clear, make_clustering
+from .tables import Table
+from .upkeep import break_ties, measure, relabel
+
+_NO_DRAWS = np.empty(0)
+
+
+class Solution(NamedTuple):
+    medoids: np.ndarray
+    labels: np.ndarray
+    inertia: float
+    n_iter: int
+    converged: bool
+
+
+def total_cost(distances: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.add.reduce(distances * weights))
+
+
+class Search:
+    """`n_passes` is how often all candidates may be expected to be priced; with 0, none can be."""
+
+    def __init__(self, table: Table, weights: np.ndarray, k: int, n_passes: float) -> None:
+        self.table, self.weights, self.k, n = table, weights, k, table.n_rows
+        self._clustering = clustering = make_clustering(weights, k)
+        self._source, self._exact_cost = table.source()
+        self._prices = Prices(np.arange(len(clustering.near)), np.empty(len(clustering.near)))
+        n_workers = workers_for(-(-n // STRIP), n * self._exact_cost, table.n_threads)
+        jobs = [measure(self._source, clustering), relabel(self._source, clustering)]
+        price_cost, task_places = 0.0, 0
+        if n_passes:
+            self.pricing = table.pricing(clustering, self._prices, n_passes, n_workers)
+            jobs += self.pricing.prepare, self.pricing.price
+            price_cost, task_places = self.pricing.pair_cost * n, self.pricing.most_task_places
+        self._crew = Crew(jobs, n_workers)
+        costs = float(self._exact_cost), float(price_cost)
+        self._shop = loops.Workshop(clustering, self._prices, np.empty(k), *costs, task_places)
+        self.counters = np.zeros(loops.N_COUNTERS, np.int64)
+
+    @property
+    def medoids(self) -> np.ndarray:
+        return self._clustering.medoids.copy()
+
+    def start(
+        self,
+        rows: np.ndarray,
+        generator: np.random.RandomState | None = None,
+        by_distance: bool = False,
+    ) -> None:
+        """Begin with these medoids. With a generator, draw the rest, and shuffle the candidates."""
+        clear(self._clustering)
+        visits, quantiles = self._prices.visits, _NO_DRAWS
+        if generator is None:
+            visits.sort()
+        else:
+            rows = np.append(rows, np.full(self.k - len(rows), -1))
+            quantiles = generator.random_sample(self.k)
+            # In sorted data a medoid would creep along with the visits, at the cost of a swap each.
+            strips = generator.permutation(len(visits) // STRIP) * STRIP
+            np.add(strips[:, None], generator.permutation(STRIP), out=visits.reshape(-1, STRIP))
+        self._fill(0, rows, quantiles, by_distance)
+
+    def _fill(self, slot: int, rows: np.ndarray, quantiles: np.ndarray, by_distance: bool) -> None:
+        done, rows = 0, np.array(rows, np.int64)
+        while done < len(rows):
+            rest = slot + done, rows[done:], quantiles[done:], by_distance
+            done += self._crew.run(loops.fill_slots, self._shop, *rest)
+
+    def place(self, slot: int, row: int) -> None:
+        """Make `row` the medoid of a slot."""
+        self._fill(slot, np.array([row]), _NO_DRAWS, False)
+
+    def best_swap(self) -> tuple[int, int] | None:
+        """The slot and the row, the lowest among equals, of the swap that gains most, if any does."""
+        visits, bounds = self._prices
+        place = 0
+        while place < len(visits):
+            place = self._crew.run(loops.price_from, self._shop, place)
+        is_open = (bounds < 0) & (visits < len(self.weights)) & ~self._clustering.is_medoid[visits]
+        best = 0.0, -1, -1
+        for place in np.flatnonzero(is_open)[np.argsort(bounds[is_open])]:
+            if bounds[place] > best[0]:
+                break
+            change, slot = self._crew.run(loops.confirm, self._shop, visits[place])
+            best = min(best, (change, int(visits[place]), slot))
+        return (best[2], best[1]) if best[0] < 0 else None
+
+    def swap_eagerly(self, max_iter: int, progress: Progress) -> tuple[int, bool]:
+        """Run FasterPAM. Returns the passes begun, and whether no swap is left that gains."""
+        counters, n_places = self.counters, len(self._prices.visits)
+        counters.fill(0)
+        self._prices.bounds.fill(-np.inf)
+        stop = min(max_iter * n_places, np.iinfo(np.int64).max)
+        while counters[loops.VISITED] < stop and counters[loops.QUIET] < n_places:
+            self._crew.run(loops.swap_eagerly, self._shop, counters, stop)
+            progress.reach(int(counters[loops.VISITED]) / n_places)
+        return -(-int(counters[loops.VISITED]) // n_places), bool(counters[loops.QUIET] >= n_places)
+
+    def solution(self, n_iter: int, converged: bool) -> Solution:
+        n = len(self.weights)
+        labels = np.empty(n, np.int32)
+        job = break_ties(self._source, self._clustering, labels)
+        job.over(
+            -(-n // TASK_ROWS), min(n, TASK_ROWS) * self.k * self._exact_cost, self.table.n_threads
+        )()
+        inertia = total_cost(self._clustering.near[:n], self.weights)
+        return Solution(self.medoids, labels, inertia, n_iter, converged)

@@ -1,0 +1,51 @@
+"""What a search for medoids knows of each row, and how its sweeps are told what to do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.memory import aligned_empty, round_up
+from .._engine.stored import STRIP
+
+# The sweeps that compiled loops launch.
+MEASURE, RELABEL, PREPARE, PRICE = range(4)
+# Their orders: the row to measure; the medoid that it has just become; the first place in the
+# visiting order to price; the number of places to price in each task; and the end of those places.
+CANDIDATE, SLOT, FIRST_PLACE, TASK_PLACES, STOP_PLACE = range(5)
+TASK_ROWS = 1024  # Of the sweeps over rows.
+NO_MEDOID = np.iinfo(np.int32).max
+
+
+class Clustering(NamedTuple):
+    """Medoids, and each row's exact distances to the nearest. Rows are padded to whole strips."""
+
+    medoids: np.ndarray  # Per slot, a row, or -1 while it is empty.
+    is_medoid: np.ndarray
+    weights: np.ndarray  # Not padded.
+    nearest: np.ndarray  # The slots of the nearest and the second nearest medoid.
+    second: np.ndarray
+    near: np.ndarray  # The distances to those two, infinite if there are none.
+    far: np.ndarray
+    beyond: np.ndarray  # A bound below on the distance to every other medoid.
+    column: np.ndarray  # The distances to the candidate.
+    orders: np.ndarray
+
+
+def make_clustering(weights: np.ndarray, k: int) -> Clustering:
+    padded = (round_up(len(weights), STRIP),)
+    slots = (aligned_empty(padded, np.int32) for _ in range(2))
+    distances = (aligned_empty(padded, np.float64) for _ in range(4))
+    medoids, is_medoid = np.empty(k, np.int64), np.empty(padded, bool)
+    return Clustering(medoids, is_medoid, weights, *slots, *distances, np.zeros(16, np.int64))
+
+
+def clear(clustering: Clustering) -> None:
+    """Remove all medoids."""
+    n = len(clustering.weights)
+    clustering.medoids.fill(-1)
+    clustering.is_medoid.fill(False)
+    clustering.nearest.fill(NO_MEDOID)
+    clustering.second.fill(NO_MEDOID)
+    clustering.column.fill(0)
+    for distances in (clustering.near, clustering.far, clustering.beyond):
+        distances[:n], distances[n:] = np.inf, 0  # No candidate is nearer to the padding.

@@ -1,0 +1,219 @@
+"""Pricing from the tile, cluster by cluster, with no matrix.
+
+A row takes part in a swap's price only if the candidate is nearer than its second medoid. By the
+triangle inequality, that needs the candidate within n + f of the row's own medoid. A candidate beyond
+the largest such *reach* in a cluster gains nothing there, and the cluster's loss is known in advance.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._distances.catalogue import Triangle
+from .._distances.space import Space
+from .._engine.jit import inline, signed, unsigned
+from .._engine.memory import aligned_empty, lanes_of, load, load_wide, store, unshared_rows
+from .._engine.metrics import distance_of_total
+from .._engine.packing import make_panels, pack, panel_lanes
+from .._engine.simd import Vec, bits, convert, full_like
+from .._engine.sweep import Sweep
+from .._engine.tile import scan
+from .pricing import Prices, add_row, task_places
+from .state import Clustering
+
+_PIECE_ROWS = 256  # All of a task's panels take each piece of a cluster while it is in the cache.
+_REACH, _COST, _REMOVAL = range(3)
+_MINUS_GAIN, _LEAST_LOSS, _PACKED_MINUS_GAIN, _PACKED_LOSS = range(4)
+_CANDIDATES, _PLACES, _PACKED, _PACKED_PLACES = range(4)
+
+
+class Clusters(NamedTuple):
+    """The rows of positive weight, by cluster."""
+
+    members: np.ndarray
+    ends: np.ndarray
+    medoids: np.ndarray  # As picks.
+    # Per cluster: its reach; its part of the objective, plus what underflow may hide of that; and
+    # the loss if its medoid leaves with none in its place.
+    summaries: np.ndarray
+
+
+class StreamedPricing(NamedTuple):
+    metric: Any
+    points: np.ndarray
+    origin: np.ndarray
+    error: float  # Of the tile's distances, relative to the exact ones,
+    floor: float  # and by underflow.
+    cross_term: float  # The reach is n + f + cross_term √(n f), which is infinite if nothing holds.
+    clusters: Clusters
+    panels: np.ndarray  # The rest is per worker.
+    marks: np.ndarray  # Per panel of candidates and cluster, a bit for each lane within its reach.
+    rows: np.ndarray
+    sums: np.ndarray
+    tally: np.ndarray  # The number of distances from the tile.
+
+
+def make_streamed_pricing(
+    space: Space, points: np.ndarray, k: int, task_places: int, n_workers: int
+) -> StreamedPricing:
+    (n, d), dtype = points.shape, space.panel_type
+    n_panels = task_places // panel_lanes(dtype)
+    cross_terms = {Triangle.DISTANCE: 0.0, Triangle.SQUARE_ROOT: 2.0, Triangle.NOTHING: math.inf}
+    return StreamedPricing(
+        space.tile,
+        points,
+        np.zeros(d, dtype),
+        *space.distance_error(d),
+        cross_terms[space.metric.triangle],
+        Clusters(
+            np.empty(n, np.uint32), np.empty(k, np.int64), np.empty(k, np.uint32), np.empty((k, 3))
+        ),
+        make_panels(n_workers * n_panels, d, dtype).reshape(
+            n_workers, n_panels, -1, panel_lanes(dtype)
+        ),
+        aligned_empty((n_workers, n_panels, k), np.uint32),
+        aligned_empty((n_workers, 4, task_places), np.uint32),
+        aligned_empty((n_workers, 4, task_places), np.float64),
+        unshared_rows(n_workers, 1, np.int64),
+    )
+
+
+@Sweep
+def prepare_streamed(
+    task: int, worker: int, pricing: StreamedPricing, clustering: Clustering
+) -> None:
+    """Sort the rows by cluster, and summarise each."""
+    members, ends, medoids, summaries = pricing.clusters
+    weights, cross_term = clustering.weights, pricing.cross_term
+    for slot in range(len(ends)):
+        ends[slot], medoids[slot] = 0, max(clustering.medoids[slot], 0)
+    for i in range(len(weights)):
+        ends[unsigned(clustering.nearest[i])] += weights[i] > 0
+    placed = 0
+    for slot in range(len(ends)):
+        placed, ends[slot] = placed + ends[slot], placed
+    for i in range(len(weights)):
+        if weights[i] > 0:
+            slot = unsigned(clustering.nearest[i])
+            members[unsigned(ends[slot])] = i
+            ends[slot] += 1
+    for slot in range(len(ends)):
+        reach = cost = removal = 0.0
+        for i in members[ends[slot - 1] if slot else 0 : ends[slot]]:
+            near, far = clustering.near[i], clustering.far[i]
+            own_reach = near + far
+            if cross_term:
+                own_reach += cross_term * math.sqrt(near) * math.sqrt(far)
+            if not own_reach <= reach:
+                reach = own_reach if own_reach < np.inf else np.inf
+            cost += weights[i] * (near * pricing.error + pricing.floor)
+            removal += weights[i] * (far - near)
+        summaries[slot, _REACH] = reach * (1 + 4 * pricing.error) + 4 * pricing.floor
+        summaries[slot, _COST], summaries[slot, _REMOVAL] = 2 * cost, removal
+
+
+class _MarkWithinReach(NamedTuple):
+    metric: Any
+    summaries: np.ndarray
+    marks: np.ndarray
+
+    def update(self, slot: int, j: int, totals: Vec) -> int:
+        distances = convert(distance_of_total(self.metric, totals), np.float64)
+        self.marks[slot] = bits(distances <= self.summaries[slot, _REACH])
+        return slot + 1
+
+
+class _PriceCluster(NamedTuple):
+    metric: Any
+    clustering: Clustering
+
+    def update(self, sums: tuple[Vec, Vec], j: int, totals: Vec) -> tuple[Vec, Vec]:
+        distances = distance_of_total(self.metric, totals)
+        return add_row(self.clustering, signed(j), distances, sums[0], sums[1])
+
+
+@inline
+def _pack_all(pricing: StreamedPricing, worker: int, rows: np.ndarray) -> None:
+    panels, lanes = pricing.panels[worker], lanes_of(pricing.panels)
+    for first in range(0, len(rows), lanes):
+        pack(
+            panels[first // lanes], pricing.points, rows[first : first + lanes], pricing.origin, 1.0
+        )
+
+
+@inline
+def _price_cluster(
+    pricing: StreamedPricing,
+    worker: int,
+    clustering: Clustering,
+    members: np.ndarray,
+    n_packed: int,
+) -> None:
+    panels, lanes = pricing.panels[worker], lanes_of(pricing.panels)
+    minus_gains, losses = (
+        pricing.sums[worker, _PACKED_MINUS_GAIN],
+        pricing.sums[worker, _PACKED_LOSS],
+    )
+    ending, like = _PriceCluster(pricing.metric, clustering), load_wide(panels, 0)
+    for first in range(0, n_packed, lanes):
+        store(minus_gains, first, full_like(like, 0.0))
+        store(losses, first, full_like(like, 0.0))
+    for at in range(0, len(members), _PIECE_ROWS):
+        picks = members[at : at + _PIECE_ROWS]
+        for first in range(0, n_packed, lanes):
+            sums = load(minus_gains, first, like), load(losses, first, like)
+            sums = scan(pricing.metric, ending, sums, panels[first // lanes], pricing.points, picks)
+            store(minus_gains, first, sums[0])
+            store(losses, first, sums[1])
+    pricing.tally[worker, 0] += len(members) * n_packed
+
+
+@Sweep
+def price_streamed(
+    task: int, worker: int, pricing: StreamedPricing, clustering: Clustering, prices: Prices
+) -> None:
+    (members, ends, medoids, summaries), lanes = pricing.clusters, lanes_of(pricing.panels)
+    rows, sums, marks = pricing.rows[worker], pricing.sums[worker], pricing.marks[worker]
+    first, stop = task_places(clustering, task)
+    count = 0
+    for place in range(first, stop):
+        candidate, prices.bounds[place] = prices.visits[place], np.inf
+        # A copy of a medoid gains nothing, and here only a copy is at distance 0.
+        if clustering.near[candidate] > 0:
+            rows[_CANDIDATES, count], rows[_PLACES, count] = candidate, place
+            sums[_MINUS_GAIN, count], sums[_LEAST_LOSS, count] = 0.0, np.inf
+            count += 1
+    _pack_all(pricing, worker, rows[_CANDIDATES, :count])
+    for panel in range(-(-count // lanes)):
+        ending = _MarkWithinReach(pricing.metric, summaries, marks[panel])
+        scan(pricing.metric, ending, 0, pricing.panels[worker, panel], pricing.points, medoids)
+
+    for slot in range(len(ends)):
+        n_packed, removal = 0, summaries[slot, _REMOVAL]
+        for p in range(count):
+            is_within = marks[unsigned(p // lanes), slot] >> (p % lanes) & 1
+            rows[_PACKED, unsigned(n_packed)], rows[_PACKED_PLACES, unsigned(n_packed)] = (
+                rows[_CANDIDATES, p],
+                p,
+            )
+            n_packed += signed(is_within)
+            if removal < sums[_LEAST_LOSS, p]:  # No loss here can be greater.
+                sums[_LEAST_LOSS, p] = removal
+        _pack_all(pricing, worker, rows[_PACKED, :n_packed])
+        _price_cluster(
+            pricing,
+            worker,
+            clustering,
+            members[ends[slot - 1] if slot else 0 : ends[slot]],
+            n_packed,
+        )
+        for q in range(n_packed):
+            p = signed(rows[_PACKED_PLACES, q])
+            sums[_MINUS_GAIN, p] += sums[_PACKED_MINUS_GAIN, q] - summaries[slot, _COST]
+            sums[_LEAST_LOSS, p] = min(sums[_LEAST_LOSS, p], sums[_PACKED_LOSS, q])
+
+    error = pricing.error + len(clustering.weights) * 2.0**-52
+    for p in range(count):
+        bound = sums[_LEAST_LOSS, p] * (1 - error) + sums[_MINUS_GAIN, p] * (1 + error)
+        prices.bounds[rows[_PLACES, p]] = bound

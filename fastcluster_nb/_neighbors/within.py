@@ -1,0 +1,102 @@
+"""The rows within a radius of each query.
+
+The size of the answer is unknown at first. One search counts every query's neighbours and keeps a
+few; a second, into room of the right size, serves the queries that had more.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._base.inputs import Data
+from .._distances.space import Space
+from .._engine.budget import require_memory
+from .._engine.exact import distance_at
+from .._engine.jit import kernel, unsigned
+from .._engine.memory import aligned_empty
+from .._engine.sorting import SORT_LANES, sort_pairs
+from .._engine.sweep import Sweep
+from .collectors import Judge, Within
+from .index import Index
+
+_FIRST_ROOM = 8  # Neighbours a query. A search for near-duplicates seldom finds more.
+_TASK_ROWS = 64
+
+
+@kernel
+def _score_at(metric: Any, radius: float) -> float:
+    """A score from which every distance is beyond `radius`, found by bisection over the floats."""
+    low, high = np.float64(0).view(np.int64), np.float64(np.inf).view(np.int64)
+    while high - low > 1:
+        middle = low + (high - low) // 2
+        if distance_at(metric, np.int64(middle).view(np.float64)) <= radius:
+            low = middle
+        else:
+            high = middle
+    return np.int64(high).view(np.float64)
+
+
+@Sweep
+def _sort_rows(
+    task: int,
+    worker: int,
+    first: tuple[Any, ...],
+    whole: tuple[Any, ...],
+    keys: np.ndarray,
+    tags: np.ndarray,
+) -> None:
+    """Put each row of the whole answer in column order, taking the short ones from the first."""
+    starts, distances, indices = whole
+    keys, tags = keys[worker], tags[worker]
+    for row in range(task * _TASK_ROWS, min(len(starts) - 1, (task + 1) * _TASK_ROWS)):
+        count = starts[row + 1] - starts[row]
+        source = first if count <= _FIRST_ROOM else whole
+        old_distances, old_indices = source[1][source[0][row] :], source[2][source[0][row] :]
+        for p in range(count):
+            keys[0, p], tags[0, p] = old_indices[p], np.float64(old_distances[p]).view(np.int64)
+        side = sort_pairs(keys, tags, count)
+        for p in range(count):
+            at = unsigned(starts[row] + p)
+            indices[at], distances[at] = keys[side, p], np.int64(tags[side, p]).view(np.float64)
+
+
+def find_within(
+    space: Space, points: np.ndarray, queries: Data | None, radius: float, skips_own: bool
+) -> sparse.csr_matrix:
+    """With no `queries`, the points are those."""
+    n_queries, dtype = len(points) if queries is None else queries.rows.n_rows, space.result_type
+    index, reach = Index(space, points, n_queries, 0), _score_at(space.tile, radius)
+    counts = np.empty(n_queries, np.int64)
+
+    def search(starts: np.ndarray, is_wanted: np.ndarray) -> tuple[np.ndarray, ...]:
+        size = int(starts[-1])
+        require_memory(size * (dtype.itemsize + 4), f"A sparse matrix of {size:,} neighbours")
+        distances, indices = np.empty(size, dtype), np.empty(size, np.int32)
+        if not is_wanted.any():
+            return starts, distances, indices
+        for start, Q in [(0, index.points)] if queries is None else space.blocks(queries):
+            rows = (
+                index.numbers
+                if queries is None
+                else np.arange(start, start + len(Q), dtype=np.uint32)
+            )
+            order = index.order(Q)
+            order = order[is_wanted[rows[order]]]
+
+            def begin(judge: Judge, rows: np.ndarray = rows, order: np.ndarray = order) -> Within:
+                counts[rows[order]] = 0
+                return Within(judge, rows, radius, starts, counts, distances, indices)
+
+            if len(order):
+                index.search(Q, order, skips_own, reach, begin)
+        return starts, distances, indices
+
+    first = search(np.arange(n_queries + 1) * _FIRST_ROOM, np.ones(n_queries, bool))
+    whole = search(np.concatenate([[0], np.cumsum(counts)]), counts > _FIRST_ROOM)
+    n_tasks = -(-n_queries // _TASK_ROWS)
+    n_workers = min(space.n_threads, n_tasks)
+    shape = n_workers, 2, int(counts.max()) + 2 * SORT_LANES
+    job = _sort_rows(first, whole, aligned_empty(shape, np.float64), aligned_empty(shape, np.int64))
+    job.over(n_tasks, 2000 * (_TASK_ROWS + len(whole[1]) / n_tasks), n_workers)()
+    return sparse.csr_matrix((whole[1], whole[2], whole[0]), shape=(n_queries, len(points)))

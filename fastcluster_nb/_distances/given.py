@@ -10,9 +10,9 @@ import numpy as np
 from .._base.arrays import as_matrix, describe_place
 from .._engine.budget import require_memory
 from .._engine.conversion import convert_rows, is_usable
-from .._engine.memory import load_first
+from .._engine.memory import load_first, prefetch_stream
 from .._engine.rows import read_only
-from .._engine.simd import bits, full_like, lowest_bit
+from .._engine.simd import bits, lowest_bit
 from .._engine.sweep import Sweep
 from .._engine.target import MASK_LANES
 
@@ -25,10 +25,10 @@ def _find_refused(
     task: int, worker: int, cells: np.ndarray, most: float, found: np.ndarray
 ) -> None:
     stop = min(cells.size, (task + 1) * _TASK_CELLS)
-    limit = full_like(load_first(cells, 0, 0, MASK_LANES), most)
     for at in range(task * _TASK_CELLS, stop, MASK_LANES):
+        prefetch_stream(cells, at)
         x = load_first(cells, at, stop - at, MASK_LANES)
-        refused = bits(~((x >= 0.0) & (x <= limit)))
+        refused = bits(~((x >= 0.0) & (x <= most)))
         if refused:
             found[task] = at + lowest_bit(refused)
             return

@@ -133,7 +133,7 @@ class _AddByLabel(NamedTuple):
 def _sum_stored(
     task: int, worker: int, stored: Any, labels: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:
-    scan_strip(stored, _AddByLabel(labels, weights, out[task]), 0, task * STRIP)
+    scan_strip(stored, _AddByLabel(labels, weights, out[task]), 0, task * STRIP, 0, len(labels))
 
 
 def sum_columns(

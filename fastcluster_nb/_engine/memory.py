@@ -23,7 +23,9 @@ from .simd import (
     lowest_bit,
     mangled,
 )
-from .target import CACHE_LINE, PANEL_BYTES, TARGET
+from .target import CACHE_LINE, MASK_LANES, PANEL_BYTES, TARGET
+
+_BYTES_AHEAD = 4096
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -257,3 +259,14 @@ def prefetch(typingctx: Any, array: Any, at: Any) -> Any:
         )
 
     return types.void(array, types.intp), codegen
+
+
+@inline
+def prefetch_stream(array: np.ndarray, at: int) -> None:
+    """For a loop that reads `MASK_LANES` items a step with `load_first`, and does little else.
+
+    Some CPUs do not follow masked loads by themselves, and then read memory at half the speed.
+    """
+    size = item_bytes(array)
+    for offset in range(_BYTES_AHEAD, _BYTES_AHEAD + MASK_LANES * size, CACHE_LINE):
+        prefetch(array, at + offset // size)

@@ -12,14 +12,18 @@ from .target import CACHE_LINE
 from .tile import update
 
 STRIP = 32  # The columns that are read at once.
-_SQUARE = 8  # Rows transposed at once.
-_ROWS_AHEAD, _BYTES_AHEAD = 24, 512
+_SQUARE = 16  # Rows transposed at once: whole cache lines, which columns may evict from each other.
+_ROWS_AHEAD, _BYTES_AHEAD = 48, 512
 
-entry, scan_strip, prefetch_entry = map(method, ["entry", "scan_strip", "prefetch_entry"])
+entry, prefetch_entry = method("entry"), method("prefetch_entry")
+is_row_major, scan_strip = method("is_row_major"), method("scan_strip")
 
 
 class RowMajor(NamedTuple):
     cells: np.ndarray
+
+    def is_row_major(self) -> bool:
+        return True
 
     def entry(self, i: int, j: int) -> float:
         return self.cells[unsigned(i), unsigned(j)]
@@ -27,14 +31,14 @@ class RowMajor(NamedTuple):
     def prefetch_entry(self, i: int, j: int) -> None:
         prefetch(self.cells, i * self.cells.shape[1] + j)
 
-    def scan_strip(self, ending: Any, state: Any, first: int) -> Any:
-        """Give `ending` each row in turn of the `STRIP` columns from `first`.
+    def scan_strip(self, ending: Any, state: Any, first: int, start: int, stop: int) -> Any:
+        """Give `ending` the `STRIP` columns from `first` of each row from `start` to `stop`.
 
         Lanes beyond the last column are undefined.
         """
         cells = self.cells
-        n_rows, width = cells.shape
-        for i in range(n_rows):
+        width = cells.shape[1]
+        for i in range(start, stop):
             ahead = (i + _ROWS_AHEAD) * width + first
             for offset in range(0, STRIP + 1, CACHE_LINE // item_bytes(cells)):
                 prefetch(cells, ahead + min(offset, STRIP - 1))
@@ -54,18 +58,20 @@ def _load_column(r: int, cells: np.ndarray, first: int, i: int) -> Vec:
 class ColumnMajor(NamedTuple):
     cells: np.ndarray  # The transpose, which is C-contiguous.
 
+    def is_row_major(self) -> bool:
+        return False
+
     def entry(self, i: int, j: int) -> float:
         return self.cells[unsigned(j), unsigned(i)]
 
     def prefetch_entry(self, i: int, j: int) -> None:
         """The hardware follows a column by itself."""
 
-    def scan_strip(self, ending: Any, state: Any, first: int) -> Any:
-        n_rows = self.cells.shape[1]
-        for i in range(0, n_rows, _SQUARE):
+    def scan_strip(self, ending: Any, state: Any, first: int, start: int, stop: int) -> Any:
+        for i in range(start, stop, _SQUARE):
             rows = transpose(unrolled(STRIP, _load_column, (self.cells, first, i)))
             for r in range(_SQUARE):
-                if i + r < n_rows:
+                if i + r < stop:
                     state = update(ending, state, i + r, rows[r])
         return state
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .memory import load_first
+from .memory import load_first, prefetch_stream
 from .rows import Rows
 from .simd import full_like, greatest_lane, maximum, sum_lanes
 from .sweep import Sweep
@@ -17,6 +17,7 @@ def _survey(task: int, worker: int, X: np.ndarray, chunk_rows: int, magnitudes: 
     stop = min(start + chunk_rows * X.shape[1], X.size)
     largest = poison = full_like(load_first(X, 0, 0, MASK_LANES), 0.0)
     for at in range(start, stop, MASK_LANES):
+        prefetch_stream(X, at)
         x = load_first(X, at, stop - at, MASK_LANES)
         largest = maximum(abs(x), largest)
         poison += x - x  # Zero for a finite x, and otherwise NaN.

@@ -13,14 +13,17 @@ from .._engine.launching import Launchers, launch
 from .._engine.memory import load, load_first, spill
 from .._engine.simd import maximum, minimum, splat, sum_lanes
 from .._engine.stored import STRIP
-from .._engine.sweep import COST_PER_CALL
+from .._engine.sweep import COST_PER_CALL, workers_for
 from .pricing import LEAST_IMPROVEMENT, Prices
 from .state import (
     CANDIDATE,
     FIRST_PLACE,
+    JOIN_PARTS,
     MEASURE,
+    N_PARTS,
     PREPARE,
     PRICE,
+    PRICE_PART,
     RELABEL,
     SLOT,
     STOP_PLACE,
@@ -102,13 +105,19 @@ def _best_swap(shop: Workshop) -> tuple[float, int]:
 def _price(launchers: Launchers, shop: Workshop, first: int, wanted: int) -> int:
     """Price about `wanted` places from `first`, a multiple of `STRIP`. Returns their end."""
     orders, n_threads = shop.clustering.orders, launchers.n_threads
-    affordable = int(COST_PER_CALL * n_threads / shop.price_cost)
-    n_strips = max(min(wanted, affordable) // STRIP, n_threads)
+    n_strips = min(wanted, int(COST_PER_CALL * n_threads / shop.price_cost)) // STRIP
+    n_parts = workers_for(n_threads, STRIP * shop.price_cost / n_threads, n_threads)
+    orders[FIRST_PLACE], orders[N_PARTS] = first, n_parts
+    if len(launchers.slots) <= PRICE_PART:
+        n_strips = max(n_strips, n_threads)
+    elif n_strips < max(n_parts, 2):
+        launch(launchers, PRICE_PART, n_parts, STRIP * shop.price_cost / n_parts)
+        launch(launchers, JOIN_PARTS, 1, 0.0)
+        return first + STRIP
     n_strips = min(n_strips, (len(shop.prices.visits) - first) // STRIP)
     n_rounds = -(-n_strips * STRIP // (shop.most_task_places * n_threads))
     task_places = -(-n_strips // (n_rounds * n_threads)) * STRIP
-    orders[FIRST_PLACE], orders[TASK_PLACES] = first, task_places
-    orders[STOP_PLACE] = first + n_strips * STRIP
+    orders[TASK_PLACES], orders[STOP_PLACE] = task_places, first + n_strips * STRIP
     launch(launchers, PRICE, -(-n_strips * STRIP // task_places), task_places * shop.price_cost)
     return orders[STOP_PLACE]
 

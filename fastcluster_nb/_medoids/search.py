@@ -1,11 +1,13 @@
 """A set of medoids in a table, and the moves that change it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.progress import Progress
 from .._engine.launching import Crew
+from .._engine.rows import read_only
 from .._engine.stored import STRIP
 from .._engine.sweep import workers_for
 from . import loops
@@ -15,6 +17,7 @@ from .tables import Table
 from .upkeep import break_ties, measure, relabel
 
 _NO_DRAWS = np.empty(0)
+_LEAST_NARROW_WEIGHT = 1e-20  # Of the largest. Lighter rows would underflow float32 sums.
 
 
 class Solution(NamedTuple):
@@ -34,7 +37,10 @@ class Search:
 
     def __init__(self, table: Table, weights: np.ndarray, k: int, n_passes: float) -> None:
         self.table, self.weights, self.k, n = table, weights, k, table.n_rows
-        self._clustering = clustering = make_clustering(weights, k)
+        scaled = read_only(np.ldexp(weights, -math.frexp(weights.max())[1]))
+        is_narrow = n_passes and scaled.min(where=scaled > 0, initial=1) > _LEAST_NARROW_WEIGHT
+        sum_type = table.priced_type(n_passes) if is_narrow else np.dtype(np.float64)
+        self._clustering = clustering = make_clustering(scaled, k, sum_type)
         self._source, self._exact_cost = table.source()
         self._prices = Prices(np.arange(len(clustering.near)), np.empty(len(clustering.near)))
         n_workers = workers_for(-(-n // STRIP), n * self._exact_cost, table.n_threads)
@@ -42,7 +48,7 @@ class Search:
         price_cost, task_places = 0.0, 0
         if n_passes:
             self.pricing = table.pricing(clustering, self._prices, n_passes, n_workers)
-            jobs += self.pricing.prepare, self.pricing.price
+            jobs += self.pricing.jobs
             price_cost, task_places = self.pricing.pair_cost * n, self.pricing.most_task_places
         self._crew = Crew(jobs, n_workers)
         costs = float(self._exact_cost), float(price_cost)

@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.memory import aligned_empty, round_up
+from .._engine.memory import aligned_empty, round_up, unshared_rows
 from .._engine.stored import STRIP
 
 # The sweeps that compiled loops launch.
-MEASURE, RELABEL, PREPARE, PRICE = range(4)
+MEASURE, RELABEL, PREPARE, PRICE, PRICE_PART, JOIN_PARTS = range(6)
 # Their orders: the row to measure; the medoid that it has just become; the first place in the
-# visiting order to price; the number of places to price in each task; and the end of those places.
-CANDIDATE, SLOT, FIRST_PLACE, TASK_PLACES, STOP_PLACE = range(5)
+# visiting order to price; the number of places to price in each task; the end of those places; and
+# the number of tasks that share the rows of one strip.
+CANDIDATE, SLOT, FIRST_PLACE, TASK_PLACES, STOP_PLACE, N_PARTS = range(6)
 TASK_ROWS = 1024  # Of the sweeps over rows.
+NEAR, GAP, WEIGHT = range(3)  # Of the terms. The gap is from the nearest medoid to the second.
 NO_MEDOID = np.iinfo(np.int32).max
 
 
@@ -29,14 +31,18 @@ class Clustering(NamedTuple):
     beyond: np.ndarray  # A bound below on the distance to every other medoid.
     column: np.ndarray  # The distances to the candidate.
     orders: np.ndarray
+    terms: np.ndarray  # Per row, what pricing reads, together and in the type of its sums.
 
 
-def make_clustering(weights: np.ndarray, k: int) -> Clustering:
+def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clustering:
     padded = (round_up(len(weights), STRIP),)
     slots = (aligned_empty(padded, np.int32) for _ in range(2))
     distances = (aligned_empty(padded, np.float64) for _ in range(4))
     medoids, is_medoid = np.empty(k, np.int64), np.empty(padded, bool)
-    return Clustering(medoids, is_medoid, weights, *slots, *distances, np.zeros(16, np.int64))
+    terms = aligned_empty((len(weights), 4), sum_type)
+    terms[:, WEIGHT] = weights
+    orders = unshared_rows(1, N_PARTS + 1, np.int64)[0]
+    return Clustering(medoids, is_medoid, weights, *slots, *distances, orders, terms)
 
 
 def clear(clustering: Clustering) -> None:

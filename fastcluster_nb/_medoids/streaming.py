@@ -19,7 +19,7 @@ from .._engine.packing import make_panels, pack, panel_lanes
 from .._engine.simd import Vec, bits, convert, full_like
 from .._engine.sweep import Sweep
 from .._engine.tile import scan
-from .pricing import Prices, add_row, task_places
+from .pricing import Prices, add_row, sum_error, task_places
 from .state import Clustering
 
 _PIECE_ROWS = 256  # All of a task's panels take each piece of a cluster while it is in the cache.
@@ -156,16 +156,17 @@ def _price_cluster(
         pricing.sums[worker, _PACKED_LOSS],
     )
     ending, like = _PriceCluster(pricing.metric, clustering), load_wide(panels, 0)
+    zeros = convert(full_like(like, 0.0), clustering.terms.dtype)
     for first in range(0, n_packed, lanes):
-        store(minus_gains, first, full_like(like, 0.0))
-        store(losses, first, full_like(like, 0.0))
+        store(minus_gains, first, zeros)
+        store(losses, first, zeros)
     for at in range(0, len(members), _PIECE_ROWS):
         picks = members[at : at + _PIECE_ROWS]
         for first in range(0, n_packed, lanes):
-            sums = load(minus_gains, first, like), load(losses, first, like)
-            sums = scan(pricing.metric, ending, sums, panels[first // lanes], pricing.points, picks)
-            store(minus_gains, first, sums[0])
-            store(losses, first, sums[1])
+            panel = panels[first // lanes]
+            sums = scan(pricing.metric, ending, (zeros, zeros), panel, pricing.points, picks)
+            store(minus_gains, first, load(minus_gains, first, like) + convert(sums[0], np.float64))
+            store(losses, first, load(losses, first, like) + convert(sums[1], np.float64))
     pricing.tally[worker, 0] += len(members) * n_packed
 
 
@@ -213,7 +214,8 @@ def price_streamed(
             sums[_MINUS_GAIN, p] += sums[_PACKED_MINUS_GAIN, q] - summaries[slot, _COST]
             sums[_LEAST_LOSS, p] = min(sums[_LEAST_LOSS, p], sums[_PACKED_LOSS, q])
 
-    error = pricing.error + len(clustering.weights) * 2.0**-52
+    error, floor = sum_error(clustering, _PIECE_ROWS)
+    error += pricing.error
     for p in range(count):
         bound = sums[_LEAST_LOSS, p] * (1 - error) + sums[_MINUS_GAIN, p] * (1 + error)
-        prices.bounds[rows[_PLACES, p]] = bound
+        prices.bounds[rows[_PLACES, p]] = bound - floor

@@ -21,23 +21,30 @@ from .._engine.rows import BLOCK_BYTES, read_only
 from .._engine.stored import STRIP, as_stored
 from .._engine.sweep import Job
 from .labelling import nearest_by_function, nearest_column, nearest_point
-from .pricing import Prices, make_stored_pricing, prepare_stored, price_stored
+from .pricing import Prices
 from .state import Clustering
+from .stored_pricing import (
+    join_parts,
+    make_held_strip,
+    make_stored_pricing,
+    prepare_stored,
+    price_part,
+    price_stored,
+)
 from .streaming import make_streamed_pricing, prepare_streamed, price_streamed
 from .upkeep import MatrixSource, PointSource
 
 MOST_STORED_BYTES = 1 << 30
 # Per pair, in multiply-adds, as measured: to price from a matrix, to write one, and to price from
 # the tile besides computing the distance.
-_COST_TO_READ, _COST_TO_WRITE, _COST_TO_PRICE = 25, 45, 12
+_COST_TO_READ, _COST_TO_WRITE, _COST_TO_PRICE = 45, 100, 12
 _STORED_TASK_PLACES = 2 * STRIP
 # A streamed task takes many candidates, so that those within a cluster's reach fill its panels.
 _MOST_STREAMED_PLACES, _STREAMED_TASK_BYTES = 1024, 1 << 19
 
 
 class Pricing(NamedTuple):
-    prepare: Job
-    price: Job
+    jobs: tuple[Job, ...]  # From PREPARE on. The last two only if it can share out a strip's rows.
     pair_cost: float
     most_task_places: int
     scratch: Any
@@ -50,6 +57,10 @@ class Table(ABC):
     @abstractmethod
     def source(self) -> tuple[PointSource | MatrixSource, float]:
         """What gives exact distances to the sweeps, and the cost of one."""
+
+    @abstractmethod
+    def priced_type(self, n_passes: float) -> np.dtype:
+        """The type of the distances that `pricing` would read."""
 
     @abstractmethod
     def pricing(
@@ -73,15 +84,21 @@ class Table(ABC):
 
 
 def _stored_pricing(
-    matrix: np.ndarray,
+    source: MatrixSource,
     errors: tuple[float, float],
     clustering: Clustering,
     prices: Prices,
     n_workers: int,
 ) -> Pricing:
-    scratch = make_stored_pricing(as_stored(matrix), *errors, len(clustering.medoids), n_workers)
-    jobs = prepare_stored(scratch, clustering), price_stored(scratch, clustering, prices)
-    return Pricing(*jobs, _COST_TO_READ, _STORED_TASK_PLACES, scratch)
+    scratch = make_stored_pricing(*source, *errors, clustering, n_workers)
+    jobs = (sweep(scratch, clustering, prices) for sweep in (price_stored, price_part, join_parts))
+    return Pricing(
+        (prepare_stored(scratch, clustering), *jobs), _COST_TO_READ, _STORED_TASK_PLACES, scratch
+    )
+
+
+def _source_of(matrix: np.ndarray) -> MatrixSource:
+    return MatrixSource(as_stored(matrix), make_held_strip(matrix))
 
 
 class PointTable(Table):
@@ -97,22 +114,34 @@ class PointTable(Table):
         space, points = self._space, self._points
         return PointSource(space.tile, points), 200 + 8 * points.shape[1] * space.tile.cost
 
+    def _stored_type(self, n_passes: float) -> np.dtype | None:
+        """The type in which to store the matrix, if it is small and would repay its writing."""
+        space, (n, d) = self._space, self._points.shape
+        dtype = np.dtype(np.float32 if space.fits_float32 else np.float64)
+        pair_cost, n_bytes = space.pair_cost(d) + _COST_TO_PRICE, n * n * dtype.itemsize
+        pays = n_passes * (pair_cost - _COST_TO_READ) > pair_cost + _COST_TO_WRITE
+        return dtype if pays and n_bytes <= MOST_STORED_BYTES and can_cache(n_bytes) else None
+
+    def priced_type(self, n_passes: float) -> np.dtype:
+        stored_type = self._stored_type(n_passes)
+        return self._space.panel_type if stored_type is None else stored_type
+
     def pricing(
         self, clustering: Clustering, prices: Prices, n_passes: float, n_workers: int
     ) -> Pricing:
         space, points, k = self._space, self._points, len(clustering.medoids)
-        (n, d), dtype = points.shape, np.dtype(np.float32 if space.fits_float32 else np.float64)
-        pair_cost, n_bytes = space.pair_cost(d) + _COST_TO_PRICE, n * n * dtype.itemsize
-        pays = n_passes * (pair_cost - _COST_TO_READ) > pair_cost + _COST_TO_WRITE
-        if pays and n_bytes <= MOST_STORED_BYTES and can_cache(n_bytes):
+        (n, d), dtype = points.shape, self._stored_type(n_passes)
+        if dtype is not None:
             matrix = empty_matrix((n, n), dtype)
             store_distances(space.tile, points, points, matrix, space.panel_type, self.n_threads)
-            return _stored_pricing(matrix.T, space.distance_error(d), clustering, prices, n_workers)
+            return _stored_pricing(
+                _source_of(matrix.T), space.distance_error(d), clustering, prices, n_workers
+            )
         fitting = _STREAMED_TASK_BYTES // max(d * space.panel_type.itemsize, k // 4)
         places = round_up(max(1, min(fitting, _MOST_STREAMED_PLACES, n)), STRIP)
         scratch = make_streamed_pricing(space, points, k, places, n_workers)
         jobs = prepare_streamed(scratch, clustering), price_streamed(scratch, clustering, prices)
-        return Pricing(*jobs, pair_cost, places, scratch)
+        return Pricing(jobs, space.pair_cost(d) + _COST_TO_PRICE, places, scratch)
 
     def among(self, rows: np.ndarray) -> Table:
         return PointTable(self._space, Data(self._data.array[rows], None, self.n_threads))
@@ -136,13 +165,20 @@ class MatrixTable(Table):
     def __init__(self, matrix: np.ndarray, n_threads: int) -> None:
         self._matrix, self.n_rows, self.n_threads = matrix, len(matrix), n_threads
 
+    @functools.cached_property
+    def _source(self) -> MatrixSource:
+        return _source_of(self._matrix)
+
     def source(self) -> tuple[MatrixSource, float]:
-        return MatrixSource(as_stored(self._matrix)), 200 if self._matrix.flags.c_contiguous else 30
+        return self._source, 200 if self._matrix.flags.c_contiguous else 30
+
+    def priced_type(self, n_passes: float) -> np.dtype:
+        return self._matrix.dtype
 
     def pricing(
         self, clustering: Clustering, prices: Prices, n_passes: float, n_workers: int
     ) -> Pricing:
-        return _stored_pricing(self._matrix, (0.0, 0.0), clustering, prices, n_workers)
+        return _stored_pricing(self._source, (0.0, 0.0), clustering, prices, n_workers)
 
     def among(self, rows: np.ndarray) -> Table:
         return MatrixTable(self._matrix[np.ix_(rows, rows)], self.n_threads)

@@ -1,49 +1,68 @@
 """The exact sweeps: a candidate's distance to each row, and each row's medoids after a swap.
 
-A *source* gives `score(i, j)`, for row i served by row j, and turns vectors of scores into distances.
+A *source* gives the exact cost of serving row i from row j: as a score, which is cheaper and orders
+alike, as the distance of a score, or as part of a column of distances. `expect` starts to fetch one.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine.exact import exact_score
+from .._engine.exact import distance_at, exact_score
 from .._engine.jit import inline, method, unsigned
 from .._engine.memory import load, store
 from .._engine.metrics import distance
-from .._engine.simd import Vec, bits, lowest_bit, splat, sum_lanes
-from .._engine.stored import STRIP, entry, prefetch_entry
+from .._engine.simd import bits, lowest_bit
+from .._engine.stored import STRIP, entry, is_row_major, prefetch_entry
 from .._engine.sweep import Sweep
-from .state import CANDIDATE, NO_MEDOID, SLOT, TASK_ROWS, Clustering
+from .state import CANDIDATE, GAP, NEAR, NO_MEDOID, SLOT, TASK_ROWS, Clustering
+from .stored_pricing import HeldStrip
 
-_LANES, _ROWS_AHEAD = 8, 32
+_LANES, _ROWS_AHEAD = 8, 64
 _NEARLY_TIED = 1 + 2.0**-40  # Rounding may order distances and their scores differently.
 
-_score_of, _distances_of, _expect = map(method, ["score_of", "distances_of", "expect"])
+_fill_column, _score_of = method("fill_column"), method("score_of")
+_distance_of, _expect = method("distance_of"), method("expect")
 
 
 class PointSource(NamedTuple):
     metric: Any
     points: np.ndarray
 
+    def fill_column(self, column: np.ndarray, start: int, stop: int, j: int) -> None:
+        for i in range(start, stop):
+            column[unsigned(i)] = _score_of(self, i, j)
+        for at in range(start, stop, _LANES):
+            store(column, at, distance(self.metric, load(column, at, _LANES)))
+
     def score_of(self, i: int, j: int) -> float:
         return exact_score(self.metric, self.points, i, self.points, j)
 
-    def distances_of(self, scores: Vec) -> Vec:
-        return distance(self.metric, scores)
+    def distance_of(self, score: float) -> float:
+        return distance_at(self.metric, score) if score < np.inf else np.inf
 
     def expect(self, i: int, j: int) -> None:
-        """The hardware follows the rows by itself."""
+        """The medoids are in the cache."""
 
 
 class MatrixSource(NamedTuple):
     stored: Any
+    held: HeldStrip
+
+    def fill_column(self, column: np.ndarray, start: int, stop: int, j: int) -> None:
+        if is_row_major(self.stored) and j & -STRIP == self.held.column[0]:
+            for i in range(start, stop):
+                column[unsigned(i)] = self.held.cells[unsigned(i), unsigned(j & (STRIP - 1))]
+        else:
+            for i in range(start, stop):
+                prefetch_entry(self.stored, i + _ROWS_AHEAD, j)
+                column[unsigned(i)] = entry(self.stored, i, j)
 
     def score_of(self, i: int, j: int) -> float:
         return np.float64(entry(self.stored, i, j))
 
-    def distances_of(self, scores: Vec) -> Vec:
-        return scores
+    def distance_of(self, score: float) -> float:
+        return score
 
     def expect(self, i: int, j: int) -> None:
         prefetch_entry(self.stored, i, j)
@@ -52,19 +71,16 @@ class MatrixSource(NamedTuple):
 @Sweep
 def measure(task: int, worker: int, source: Any, clustering: Clustering) -> None:
     """Fill the column for the candidate."""
-    column, candidate = clustering.column, clustering.orders[CANDIDATE]
     start, stop = task * TASK_ROWS, min(len(clustering.weights), (task + 1) * TASK_ROWS)
-    for i in range(start, stop):
-        _expect(source, i + _ROWS_AHEAD, candidate)
-        column[unsigned(i)] = _score_of(source, i, candidate)
-    for at in range(start, stop, _LANES):
-        store(column, at, _distances_of(source, load(column, at, _LANES)))
+    _fill_column(source, clustering.column, start, stop, clustering.orders[CANDIDATE])
 
 
 @inline
 def _look_again(source: Any, clustering: Clustering, i: int) -> None:
     nearest = second = NO_MEDOID
     near = far = beyond = np.inf
+    for slot in range(len(clustering.medoids)):
+        _expect(source, i, clustering.medoids[slot])
     for slot in range(len(clustering.medoids)):
         score = _score_of(source, i, clustering.medoids[slot])
         if score < beyond:
@@ -77,11 +93,6 @@ def _look_again(source: Any, clustering: Clustering, i: int) -> None:
     clustering.nearest[at], clustering.second[at] = nearest, second
     clustering.near[at], clustering.far[at] = _distance_of(source, near), _distance_of(source, far)
     clustering.beyond[at] = _distance_of(source, beyond)
-
-
-@inline
-def _distance_of(source: Any, score: float) -> float:
-    return sum_lanes(_distances_of(source, splat(score, 1))) if score < np.inf else np.inf
 
 
 @inline
@@ -118,7 +129,10 @@ def relabel(task: int, worker: int, source: Any, clustering: Clustering) -> None
         is_close = load(clustering.column, first, STRIP) < load(clustering.beyond, first, STRIP)
         affected = bits(had_old | is_close)
         while affected:
-            _admit(source, clustering, first + lowest_bit(affected), slot)
+            i = first + lowest_bit(affected)
+            _admit(source, clustering, i, slot)
+            near, terms = clustering.near[unsigned(i)], clustering.terms[unsigned(i)]
+            terms[NEAR], terms[GAP] = near, clustering.far[unsigned(i)] - near
             affected &= affected - 1
 
 

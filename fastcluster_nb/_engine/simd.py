@@ -253,14 +253,12 @@ def lowest_bit(typingctx: Any, word: Any) -> Any:
 
 
 @intrinsic
-def count_lanes(typingctx: Any, mask: Any) -> Any:
-    """The number of lanes in which a boolean vector holds."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = builder.bitcast(args[0], ir.IntType(mask.lanes))
-        return builder.ctpop(builder.zext(word, ir.IntType(64)))
-
-    return types.int64(mask), codegen
+def swap_lanes(typingctx: Any, vector: Any, flipped: Any) -> Any:
+    """Lane i takes the value of lane `i ^ flipped`, for a constant `flipped`."""
+    if not isinstance(flipped, types.IntegerLiteral):
+        return None
+    order = [lane ^ flipped.literal_value for lane in range(vector.lanes)]
+    return vector(vector, flipped), lambda c, b, s, args: shuffle(b, args[0], args[0], order)
 
 
 def _reduction(combine: _Emit) -> Callable[[Vec], Any]:

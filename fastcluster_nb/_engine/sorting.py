@@ -3,60 +3,91 @@
 Comparisons feed arithmetic, never a branch, since on real data half of those would be mispredicted.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from .jit import inline, subroutine, unsigned
 from .memory import load, store
-from .simd import count_lanes, splat
+from .simd import Vec, lane_numbers, splat, swap_lanes, where
 
 SORT_LANES = 8  # The arrays of `sort_pairs` need this many spare places.
-_COUNTED_RUN = 64  # Up to here, counting each pair's rank is quicker than merging.
+Pairs = tuple[Vec, Vec]
 
 
 @inline
-def _is_before(key: float, tag: int, other_key: float, other_tag: int) -> bool:
+def _is_before(key: Any, tag: Any, other_key: Any, other_tag: Any) -> Any:
     return (key < other_key) | ((key == other_key) & (tag < other_tag))
 
 
-@inline
-def _place_by_rank(keys: np.ndarray, tags: np.ndarray, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        key, tag, rank = keys[0, unsigned(i)], tags[0, unsigned(i)], start
-        for at in range(start, stop, SORT_LANES):
-            others = load(keys, at, SORT_LANES), load(tags, at, SORT_LANES)
-            rank += count_lanes(_is_before(others[0], others[1], key, tag))
-        keys[1, unsigned(rank)], tags[1, unsigned(rank)] = key, tag
+def _define_lane_exchange(flipped: int) -> Callable[[Pairs], Pairs]:
+    top_bit = 1 << flipped.bit_length() - 1
+
+    def exchange(pairs: Pairs) -> Pairs:
+        """Order each lane with the one whose number differs in the `flipped` bits."""
+        keys, tags = swap_lanes(pairs[0], flipped), swap_lanes(pairs[1], flipped)
+        takes = _is_before(keys, tags, pairs[0], pairs[1]) ^ (
+            lane_numbers(SORT_LANES) & top_bit > 0
+        )
+        return where(takes, keys, pairs[0]), where(takes, tags, pairs[1])
+
+    return inline(exchange)
+
+
+_by_1, _by_2, _by_3, _by_4, _by_7 = map(_define_lane_exchange, [1, 2, 3, 4, 7])
 
 
 @inline
-def _merge(keys: np.ndarray, tags: np.ndarray, side: int, start: int, run: int, count: int) -> None:
-    old_keys, old_tags, new_keys, new_tags = keys[side], tags[side], keys[1 - side], tags[1 - side]
-    middle, stop = min(start + run, count), min(start + 2 * run, count)
-    left, right = start, middle
-    for at in range(start, stop):
-        a, b = unsigned(left), unsigned(right)
-        is_ahead = _is_before(old_keys[b], old_tags[b], old_keys[a], old_tags[a])
-        is_right = (left == middle) | (is_ahead & (right < stop))
-        taken = unsigned(left + (right - left) * is_right)
-        new_keys[unsigned(at)], new_tags[unsigned(at)] = old_keys[taken], old_tags[taken]
-        left, right = left + 1 - is_right, right + is_right
+def _load_pairs(keys: np.ndarray, tags: np.ndarray, at: int) -> Pairs:
+    return load(keys, at, SORT_LANES), load(tags, at, SORT_LANES)
+
+
+@inline
+def _store_pairs(keys: np.ndarray, tags: np.ndarray, at: int, pairs: Pairs) -> None:
+    store(keys, at, pairs[0])
+    store(tags, at, pairs[1])
+
+
+@inline
+def _reversed(pairs: Pairs) -> Pairs:
+    return swap_lanes(pairs[0], 7), swap_lanes(pairs[1], 7)
+
+
+@inline
+def _ordered(a: Pairs, b: Pairs) -> tuple[Pairs, Pairs]:
+    swaps = _is_before(b[0], b[1], a[0], a[1])
+    lesser = where(swaps, b[0], a[0]), where(swaps, b[1], a[1])
+    return lesser, (where(swaps, a[0], b[0]), where(swaps, a[1], b[1]))
 
 
 @subroutine
-def sort_pairs(keys: np.ndarray, tags: np.ndarray, count: int) -> int:
-    """Sort the first `count` pairs of row 0, and return the row, 0 or 1, that holds the result.
+def sort_pairs(keys: np.ndarray, tags: np.ndarray, count: int) -> None:
+    """Sort the first `count` pairs of finite float64 keys and int64 tags, by a bitonic network.
 
-    `keys` is finite float64 and `tags` is int64, each with two rows.
+    Every exchange puts the lesser pair first, so places beyond the end need not exist.
     """
     store(keys, count, splat(np.inf, SORT_LANES))
-    for start in range(0, count, _COUNTED_RUN):
-        _place_by_rank(keys, tags, start, min(start + _COUNTED_RUN, count))
-    side, run = 1, _COUNTED_RUN
-    while run < count:
-        for start in range(0, count, 2 * run):
-            _merge(keys, tags, side, start, run, count)
-        side, run = 1 - side, 2 * run
-    return side
+    for at in range(0, count, SORT_LANES):
+        fours = _by_1(_by_3(_by_1(_load_pairs(keys, tags, at))))
+        _store_pairs(keys, tags, at, _by_1(_by_2(_by_7(fours))))
+    run = SORT_LANES
+    while run < count:  # Merge neighbouring runs: mirrored places first, then ever closer ones.
+        step = run
+        while step >= SORT_LANES:
+            for high in range(step, count, SORT_LANES):
+                if high & step:
+                    low = high ^ (2 * run - SORT_LANES if step == run else step)
+                    upper = _load_pairs(keys, tags, high)
+                    lower, upper = _ordered(
+                        _load_pairs(keys, tags, low), _reversed(upper) if step == run else upper
+                    )
+                    _store_pairs(keys, tags, low, lower)
+                    _store_pairs(keys, tags, high, _reversed(upper) if step == run else upper)
+            step >>= 1
+        for at in range(0, count, SORT_LANES):
+            _store_pairs(keys, tags, at, _by_1(_by_2(_by_4(_load_pairs(keys, tags, at)))))
+        run *= 2
 
 
 @inline

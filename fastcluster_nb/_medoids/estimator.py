@@ -203,12 +203,13 @@ class KMedoids(CenterClusterer):
         else:
             rows = check_given_start(self.init, k, n_rows, data, n_threads)
             starts = rows, rows
+        refines = isinstance(self.init, str) and self.init == "auto"
         is_fixed = isinstance(starts[1], np.ndarray) or starts[1] in FIXED_STARTS
         if is_fixed and n_init > 1 and method != "clara":
             message = f"init is not random, so there is one run instead of n_init={n_init}."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
             n_init = 1
-        return Settings(k, method, starts, n_init, max_iter, n_sampling, n_sampling_iter)
+        return Settings(k, method, starts, n_init, refines, max_iter, n_sampling, n_sampling_iter)
 
     def _check_query(self, X: Any) -> tuple[Any, Any, int]:
         """The metric, `X` as a matrix if that is precomputed and else as `Data`, and the threads."""

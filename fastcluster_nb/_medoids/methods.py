@@ -16,6 +16,7 @@ METHODS = ("fasterpam", "pam", "alternate", "clara")
 RANDOM_STARTS, FIXED_STARTS = ("k-medoids++", "random"), ("build", "heuristic")
 _NO_ROWS = np.empty(0, np.int64)
 _EAGER_PASSES = 3.5  # What FasterPAM usually takes.
+_KEPT_SHARE = 0.8  # Better than 0.4 or 0.6 on p-median instances, and no worse on other data.
 
 Start = str | np.ndarray
 
@@ -25,6 +26,7 @@ class Settings(NamedTuple):
     method: str
     starts: tuple[Start, Start]  # Of the first run, and of any others.
     n_init: int
+    refines: bool  # Whether every second run starts from most of the best medoids so far.
     max_iter: int
     n_sampling: int | None
     n_sampling_iter: int
@@ -43,6 +45,10 @@ def _start(
         search.start(central[: search.k if start == "heuristic" else 1])
         if start == "build":
             _build(search, progress)
+
+
+def _most_of(medoids: np.ndarray, generator: np.random.RandomState) -> np.ndarray:
+    return generator.permutation(medoids)[: int(len(medoids) * _KEPT_SHARE)]
 
 
 def _build(search: Search, progress: Progress) -> None:
@@ -159,7 +165,10 @@ def fit_medoids(
             progress.begin(stage, settings.n_sampling_iter)
             solution = _clara(table, weights, settings, start, generator, progress)
         else:
-            _start(search, start, generator, progress)
+            if best is not None and settings.refines and run % 2:
+                search.start(_most_of(best.medoids, generator), generator, by_distance=True)
+            else:
+                _start(search, start, generator, progress)
             progress.begin(stage, settings.max_iter)
             solution = _descend(search, settings.method, settings.max_iter, progress)
         progress.end(f"inertia {solution.inertia:.6g}")

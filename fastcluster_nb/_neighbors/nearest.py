@@ -21,11 +21,6 @@ def find_nearest(
     n_queries = len(points) if queries is None else queries.rows.n_rows
     require_memory(n_queries * k * (8 + dtype.itemsize), f"{k:,} neighbours of {n_queries:,} rows")
     distances, indices = np.empty((n_queries, k), dtype), np.empty((n_queries, k), np.int64)
-    index = Index(space, points, n_queries, k + skips_own)
-    for start, Q in [(0, index.points)] if queries is None else space.blocks(queries):
-        rows = index.numbers if queries is None else np.arange(len(Q), dtype=np.uint32)
-        answer = rows, distances[start:], indices[start:], index.tree is None
-        index.search(
-            Q, index.order(Q), skips_own, np.inf, lambda judge, a=answer: Nearest(judge, *a)
-        )
+    index = Index(space, points, queries, skips_own, k=k + skips_own)
+    index.search(lambda judge, numbers: Nearest(judge, distances, indices))
     return distances, indices

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._engine.frame import pack_framed
 from .._engine.jit import inline, method, signed, subroutine, unsigned
-from .._engine.memory import aligned_empty, lanes_of, load_wide, store, unshared_rows
+from .._engine.memory import aligned_empty, lanes_of, load_wide, low_bits, store, unshared_rows
 from .._engine.metrics import score
 from .._engine.packing import make_panels, panel_lanes
 from .._engine.simd import Vec, bits, full_like, lane_numbers, lowest_bit, maximum, minimum, where
@@ -125,7 +125,7 @@ def sift(
     return n_now
 
 
-@subroutine
+@inline
 def _shorten(
     lists: Shortlists,
     worker: int,
@@ -161,26 +161,24 @@ def drain(
 ) -> None:
     """Move the log to the lists. `is_last` also hands them to the collector for good."""
     rows, scores, lengths = lists.rows[seat], lists.scores[seat], lists.lengths[seat]
-    logged, limits = lists.logged_scores[worker], seat_vector(lists, seat, LIMITS)
-    for entry in range(n_logged):
-        hits = bits(load_wide(logged, entry * lanes_of(logged)) <= limits)
-        while hits:
-            lane, hits = unsigned(lowest_bit(hits)), hits & (hits - 1)
-            at = unsigned(lengths[lane])
-            rows[lane, at], scores[lane, at] = lists.logged_rows[worker, entry], logged[entry, lane]
-            lengths[lane] += 1
-            if lengths[lane] == rows.shape[1]:
-                _shorten(
-                    lists,
-                    worker,
-                    seat,
-                    signed(lane),
-                    sieve,
-                    collector,
-                    signed(queries[lane]),
-                    False,
-                )
-                limits = seat_vector(lists, seat, LIMITS)
-    if is_last:
-        for p in range(len(queries)):
-            _shorten(lists, worker, seat, p, sieve, collector, signed(queries[p]), True)
+    logged, entry, is_over = lists.logged_scores[worker], 0, False
+    while not is_over:
+        limits, due = seat_vector(lists, seat, LIMITS), 0  # A bit for each lane to shorten.
+        while entry < n_logged and not due:
+            hits = bits(load_wide(logged, entry * lanes_of(logged)) <= limits)
+            row, own_scores = lists.logged_rows[worker, unsigned(entry)], logged[unsigned(entry)]
+            while hits:
+                lane = unsigned(lowest_bit(hits))
+                at = unsigned(lengths[lane])
+                rows[lane, at], scores[lane, at] = row, own_scores[lane]
+                lengths[lane] += 1
+                due |= (hits & -hits) * (lengths[lane] == rows.shape[1])
+                hits &= hits - 1
+            entry += 1
+        is_over = not due
+        if is_over and is_last:
+            due = low_bits(len(queries))
+        while due:
+            p = lowest_bit(due)
+            _shorten(lists, worker, seat, p, sieve, collector, signed(queries[p]), is_over)
+            due &= due - 1

@@ -18,6 +18,7 @@ from .._engine.kdtree import (
 from .._engine.memory import lanes_of, load_wide
 from .._engine.simd import bits
 from .._engine.sweep import Sweep
+from .collectors import MET, WASTED
 from .shortlist import (
     LIMITS,
     LOG_ROWS,
@@ -53,7 +54,7 @@ def scan_all(
 
     A worker that has measured more than `patience` rows in vain does no more.
     """
-    if collector.judge.wasted[worker, 0] > patience:
+    if collector.judge.tally[worker, WASTED] > patience:
         return
     queries, lanes = errand.queries[task * errand.task_queries :], lanes_of(lists.panels)
     first_seat, n = worker * (errand.task_queries // lanes), len(errand.counting)
@@ -82,8 +83,9 @@ def home_of(tree: KDTree, Q: np.ndarray, i: int, least_rows: int) -> int:
 def find_homes(
     task: int, worker: int, tree: KDTree, Q: np.ndarray, step: int, homes: np.ndarray
 ) -> None:
+    """Keys by which the queries sort as their leaves do, with their numbers in the low half."""
     for i in range(task * step, min(len(Q), (task + 1) * step)):
-        homes[i] = run_of(tree, home_of(tree, Q, i, 1))[0]
+        homes[i] = run_of(tree, home_of(tree, Q, i, 1))[0] << 32 | i
 
 
 @inline
@@ -142,6 +144,7 @@ def walk_tree(
             start, stop = run_of(tree, node)
             if tree.is_flat[node]:
                 stop = min(stop, start + -(-errand.enough // LEAF_ROWS) * LEAF_ROWS)
+            collector.judge.tally[worker, MET] += stop - start
             for at in range(start, stop, PIECE_ROWS):
                 picks = errand.counting[at : min(at + PIECE_ROWS, stop)]
                 if n_logged + len(picks) > LOG_ROWS:

@@ -14,7 +14,7 @@ from .._distances.space import Space
 from .._engine.budget import require_memory
 from .._engine.exact import distance_at
 from .._engine.jit import kernel, unsigned
-from .._engine.memory import aligned_empty
+from .._engine.memory import aligned_empty, round_up
 from .._engine.sorting import SORT_LANES, sort_pairs
 from .._engine.sweep import Sweep
 from .collectors import Judge, Within
@@ -54,11 +54,11 @@ def _sort_rows(
         source = first if count <= _FIRST_ROOM else whole
         old_distances, old_indices = source[1][source[0][row] :], source[2][source[0][row] :]
         for p in range(count):
-            keys[0, p], tags[0, p] = old_indices[p], np.float64(old_distances[p]).view(np.int64)
-        side = sort_pairs(keys, tags, count)
+            keys[p], tags[p] = old_indices[p], np.float64(old_distances[p]).view(np.int64)
+        sort_pairs(keys, tags, count)
         for p in range(count):
             at = unsigned(starts[row] + p)
-            indices[at], distances[at] = keys[side, p], np.int64(tags[side, p]).view(np.float64)
+            indices[at], distances[at] = keys[p], np.int64(tags[p]).view(np.float64)
 
 
 def find_within(
@@ -66,37 +66,27 @@ def find_within(
 ) -> sparse.csr_matrix:
     """With no `queries`, the points are those."""
     n_queries, dtype = len(points) if queries is None else queries.rows.n_rows, space.result_type
-    index, reach = Index(space, points, n_queries, 0), _score_at(space.tile, radius)
+    index = Index(space, points, queries, skips_own, reach=_score_at(space.tile, radius))
     counts = np.empty(n_queries, np.int64)
 
-    def search(starts: np.ndarray, is_wanted: np.ndarray) -> tuple[np.ndarray, ...]:
+    def search(starts: np.ndarray, is_wanted: np.ndarray | None) -> tuple[np.ndarray, ...]:
         size = int(starts[-1])
         require_memory(size * (dtype.itemsize + 4), f"A sparse matrix of {size:,} neighbours")
         distances, indices = np.empty(size, dtype), np.empty(size, np.int32)
-        if not is_wanted.any():
-            return starts, distances, indices
-        for start, Q in [(0, index.points)] if queries is None else space.blocks(queries):
-            rows = (
-                index.numbers
-                if queries is None
-                else np.arange(start, start + len(Q), dtype=np.uint32)
-            )
-            order = index.order(Q)
-            order = order[is_wanted[rows[order]]]
 
-            def begin(judge: Judge, rows: np.ndarray = rows, order: np.ndarray = order) -> Within:
-                counts[rows[order]] = 0
-                return Within(judge, rows, radius, starts, counts, distances, indices)
+        def begin(judge: Judge, numbers: np.ndarray) -> Within:
+            counts[numbers] = 0
+            return Within(judge, radius, starts, counts, distances, indices)
 
-            if len(order):
-                index.search(Q, order, skips_own, reach, begin)
+        if is_wanted is None or is_wanted.any():
+            index.search(begin, is_wanted)
         return starts, distances, indices
 
-    first = search(np.arange(n_queries + 1) * _FIRST_ROOM, np.ones(n_queries, bool))
+    first = search(np.arange(n_queries + 1) * _FIRST_ROOM, None)
     whole = search(np.concatenate([[0], np.cumsum(counts)]), counts > _FIRST_ROOM)
     n_tasks = -(-n_queries // _TASK_ROWS)
     n_workers = min(space.n_threads, n_tasks)
-    shape = n_workers, 2, int(counts.max()) + 2 * SORT_LANES
+    shape = n_workers, round_up(int(counts.max()) + SORT_LANES, 2 * SORT_LANES)
     job = _sort_rows(first, whole, aligned_empty(shape, np.float64), aligned_empty(shape, np.int64))
     job.over(n_tasks, 2000 * (_TASK_ROWS + len(whole[1]) / n_tasks), n_workers)()
     return sparse.csr_matrix((whole[1], whole[2], whole[0]), shape=(n_queries, len(points)))

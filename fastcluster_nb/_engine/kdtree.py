@@ -33,7 +33,6 @@ class KDTree(NamedTuple):
     features: np.ndarray  # Per inner node, the feature that it splits,
     thresholds: np.ndarray  # and the least value of that in its second child.
     boxes: np.ndarray  # Per node, the least and the greatest value of each feature.
-    is_flat: np.ndarray  # Per node, whether all its rows are equal. Then its leaves rise by number.
 
     @property
     def n_nodes(self) -> int:
@@ -116,7 +115,7 @@ def _fill_leaf(tree: KDTree, X: np.ndarray, node: int) -> None:
 @inline
 def _enclose(tree: KDTree, node: int, corners: np.ndarray, first: int, stop: int) -> None:
     """Give the node the box of the points that are rows `first` to `stop` of `corners`, flat."""
-    d, is_flat = tree.boxes.shape[2], True
+    d = tree.boxes.shape[2]
     for f in range(0, d, DOUBLE_LANES):
         low = high = load_first(corners, first * d + f, d - f, DOUBLE_LANES)
         for row in range(first + 1, stop):
@@ -124,8 +123,6 @@ def _enclose(tree: KDTree, node: int, corners: np.ndarray, first: int, stop: int
             low, high = minimum(x, low), maximum(x, high)
         store_first(tree.boxes, 2 * node * d + f, d - f, low)
         store_first(tree.boxes, (2 * node + 1) * d + f, d - f, high)
-        is_flat &= bits(low < high) == 0
-    tree.is_flat[node] = is_flat
 
 
 @Sweep
@@ -165,7 +162,6 @@ def build_tree(X: np.ndarray, n_threads: int) -> KDTree:
         np.zeros(n_nodes // 2, np.uint32),
         np.zeros(n_nodes // 2, X.dtype),
         np.empty((n_nodes, 2, d), X.dtype),
-        np.zeros(n_nodes, bool),
     )
     tree.runs[ROOT] = 0, n
     stage = np.empty(3, np.int64)

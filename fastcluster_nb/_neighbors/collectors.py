@@ -27,7 +27,6 @@ class Judge(NamedTuple):
     query_numbers: np.ndarray  # Per query, its row of the answer.
     points: np.ndarray
     numbers: np.ndarray  # Per point, the row of the data that it is.
-    numbers_rise: bool  # Whether points come in that order.
     skips_own: bool  # Whether the point of a query's own number is no neighbour of it.
     keys: np.ndarray  # Per worker, a row to sort in and a spare one.
     tags: np.ndarray
@@ -86,8 +85,7 @@ class Nearest(NamedTuple):
             )
         for p in range(k):
             scores[p], rows[p] = kept_scores[p], kept_rows[p]
-        is_unbeatable = judge.numbers_rise and keys[k - 1] == 0
-        return k, -np.inf if is_unbeatable else kept_scores[k - 1]
+        return k, kept_scores[k - 1]
 
 
 class Within(NamedTuple):

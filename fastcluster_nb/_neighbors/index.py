@@ -42,6 +42,13 @@ class Route(enum.Enum):
     TREE = enum.auto()
 
 
+def count_queries(points: np.ndarray, queries: Data | None) -> int:
+    n_queries = len(points) if queries is None else queries.rows.n_rows
+    if max(len(points), n_queries) > _MOST_ROWS:
+        raise ValueError(f"At most {_MOST_ROWS:,} rows can be searched, or searched for.")
+    return n_queries
+
+
 def _can_expand(space: Space, n_rows: int, width: int, n_queries: int) -> bool:
     return (
         space.is_euclidean
@@ -98,9 +105,7 @@ class Index:
         reach: float = np.inf,
     ) -> None:
         n, d = points.shape
-        self._n_queries = n if queries is None else queries.rows.n_rows
-        if max(n, self._n_queries) > _MOST_ROWS:
-            raise ValueError(f"At most {_MOST_ROWS:,} rows can be searched, or searched for.")
+        self._n_queries = count_queries(points, queries)
         self._space, self._points, self._queries = space, points, queries
         self._skips_own, self._k, self._reach = skips_own, k, reach
         self._counting = np.arange(n, dtype=np.uint32)
@@ -172,14 +177,10 @@ class Index:
         n_seats = n_workers * (task_panels if tree is None else 1)
         require_memory(n_seats * lanes * list_rows * 12, f"Searching for {k:,} neighbours")
         lists = make_shortlists(n_workers, n_seats, d, dtype, ladder_height(k), list_rows)
-        rows = (
-            (self._points, self._counting, True)
-            if tree is None
-            else (tree.points, tree.numbers, False)
-        )
+        rows = (self._points, self._counting) if tree is None else (tree.points, tree.numbers)
         room = make_room(n_workers, list_rows)
         judge = Judge(space.tile, batch.points, batch.numbers, *rows, self._skips_own, *room)
-        errand = Errand(batch.order, task_panels * lanes, self._reach, k or n + 1, self._counting)
+        errand = Errand(batch.order, task_panels * lanes, self._reach, k, self._counting)
         arguments = errand, self._sieve, lists, begin(judge, batch.numbers[batch.order])
         # Measuring a row exactly costs about as much as sifting 32.
         fair_waste = len(batch.order) * (n // 32 + 4 * k + 16) // n_workers

@@ -140,7 +140,7 @@ def _shorten(
     length, limit = 0, vectors[LIMITS, lane]
     for p in range(lists.lengths[seat, lane]):
         rows[unsigned(length)], scores[unsigned(length)] = rows[p], scores[p]
-        length += (scores[p] <= limit) | (limit == -np.inf)  # A closed list keeps what it has.
+        length += scores[p] <= limit
     if is_last or 2 * length > len(rows):
         length, last = collect(collector, worker, query, rows[:length], scores, is_last)
         offset = vectors[OFFSETS, lane]

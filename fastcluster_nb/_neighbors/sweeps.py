@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._engine.jit import inline, signed, unsigned
+from .._engine.jit import inline, signed
 from .._engine.kdtree import (
-    LEAF_ROWS,
     ROOT,
     KDTree,
     box_scores,
@@ -36,7 +35,7 @@ class Errand(NamedTuple):
     queries: np.ndarray  # The rows of the judge's queries to search for, in order.
     task_queries: int
     reach: float  # The largest exact score of a neighbour.
-    enough: int  # So many equal rows shut out any later copy. More than all rows, for a radius.
+    k: int  # How many rows a query needs, or 0 for all within reach.
     counting: np.ndarray  # 0, 1, 2, ... up to the number of rows.
 
 
@@ -74,7 +73,7 @@ def scan_all(
 def home_of(tree: KDTree, Q: np.ndarray, i: int, least_rows: int) -> int:
     """The last node on the way to Q[i] that is sure to have `least_rows`. None lies below another."""
     node = ROOT
-    while n_rows_in(tree, 2 * node + 1) >= least_rows and not tree.is_flat[unsigned(node)]:
+    while n_rows_in(tree, 2 * node + 1) >= least_rows:
         node = child_towards(tree, node, Q, i)
     return node
 
@@ -117,7 +116,7 @@ def walk_tree(
 
     In a search for the k nearest, the queries' homes come first, so that every limit starts low.
     """
-    Q, lanes, n = collector.judge.queries, lanes_of(lists.panels), len(errand.counting)
+    Q, lanes = collector.judge.queries, lanes_of(lists.panels)
     homes, stack = trails[worker, : lanes_of(trails)], trails[worker, lanes_of(trails) :]
     own = errand.queries[task * errand.task_queries :][: errand.task_queries]
     for first in range(0, len(own), lanes):
@@ -126,8 +125,8 @@ def walk_tree(
         for lane in range(len(homes)):
             homes[lane] = 0
         stack[0], height, n_logged = ROOT, 1, 0
-        if errand.enough <= n:
-            height = _push_homes(tree, Q, queries, errand.enough, homes, stack)
+        if errand.k:
+            height = _push_homes(tree, Q, queries, errand.k, homes, stack)
         while height:
             height -= 1
             node, is_home = abs(signed(stack[height])), stack[height] < 0
@@ -136,14 +135,12 @@ def walk_tree(
                 is_wanted = bits(nearest <= seat_vector(lists, worker, LIMITS))
                 if not is_wanted or bits(load_wide(homes, 0) == node):
                     continue
-                if not (is_leaf(tree, node) or tree.is_flat[node]):
+                if not is_leaf(tree, node):
                     child = child_towards(tree, node, Q, signed(queries[len(queries) // 2]))
                     stack[height], stack[height + 1] = child ^ 1, child
                     height += 2
                     continue
             start, stop = run_of(tree, node)
-            if tree.is_flat[node]:
-                stop = min(stop, start + -(-errand.enough // LEAF_ROWS) * LEAF_ROWS)
             collector.judge.tally[worker, MET] += stop - start
             for at in range(start, stop, PIECE_ROWS):
                 picks = errand.counting[at : min(at + PIECE_ROWS, stop)]

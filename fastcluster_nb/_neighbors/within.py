@@ -18,7 +18,7 @@ from .._engine.memory import aligned_empty, round_up
 from .._engine.sorting import SORT_LANES, sort_pairs
 from .._engine.sweep import Sweep
 from .collectors import Judge, Within
-from .index import Index
+from .index import Index, count_queries
 
 _FIRST_ROOM = 8  # Neighbours a query. A search for near-duplicates seldom finds more.
 _TASK_ROWS = 64
@@ -65,7 +65,7 @@ def find_within(
     space: Space, points: np.ndarray, queries: Data | None, radius: float, skips_own: bool
 ) -> sparse.csr_matrix:
     """With no `queries`, the points are those."""
-    n_queries, dtype = len(points) if queries is None else queries.rows.n_rows, space.result_type
+    n_queries, dtype = count_queries(points, queries), space.result_type
     index = Index(space, points, queries, skips_own, reach=_score_at(space.tile, radius))
     counts = np.empty(n_queries, np.int64)
 

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .datasets import Generated, Real
+from .distances import Neighbors, Pairwise, Radius, Silhouette
 from .kmeans import Fit, Query, Seed
+from .medoids import Depots, Medoids
 
 
 class Task(Protocol):
@@ -26,6 +28,9 @@ class Case(NamedTuple):
     target: float | None = None  # The fastest peer's time over ours.
     most_memory: float | None = None  # Extra memory, as a multiple of the data's size.
     has_baseline: bool = True  # False where NumPy would take hours.
+    most_seconds: float | None = None
+    # Rounding and seeds send the peers down other paths, to optima a little better or worse.
+    most_excess: float = 0.005  # Of our objective over the fastest peer's.
 
     def load(self) -> np.ndarray:
         return self.data.load(least_rows=2 * self.task.k)
@@ -38,6 +43,9 @@ class Case(NamedTuple):
 _CITIES, _COVERTYPE = Real("world_cities", "float64"), Real("covertype_93k", "float32")
 _BLOBS, _SMALL = Generated(1_000_000, 16, 32, "float32"), Generated(1000, 8, 3, "float64")
 _MEDIUM = Generated(200_000, 48, 50, "float32")
+_PENDIGITS, _GLOVE = Real("pendigits", "float32"), Real("glove_100", "float32", 30_000)
+_ODD, _WIDE = Generated(7001, 21, 15, "float32"), Generated(5003, 384, 20, "float64")
+_TREES, _SCANS = ("scipy", "scikit-learn"), ("faiss", "scikit-learn")
 
 CASES = {
     "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
@@ -60,4 +68,38 @@ CASES = {
     "kmeans-transform": Case(_MEDIUM, Query(50, "transform"), target=2),
     "kmeans-score": Case(_MEDIUM, Query(50, "score"), target=2),
     "kmeans-predict-one-row": Case(Generated(1, 8, 3, "float64"), Query(5, "predict"), target=1),
+    "medoids-matrix-10": Case(_PENDIGITS, Medoids(10, "C"), target=4, most_excess=0.01),
+    "medoids-matrix-100": Case(_PENDIGITS, Medoids(100, "C"), target=4, most_excess=0.01),
+    "medoids-fortran-100": Case(_PENDIGITS, Medoids(100, "F"), target=4, most_excess=0.01),
+    "medoids-vectors": Case(_PENDIGITS, Medoids(30), target=4, most_excess=0.01),
+    "medoids-blobs-matrix": Case(_ODD, Medoids(40, "C")),
+    "medoids-blobs": Case(_ODD, Medoids(40)),
+    "medoids-wide": Case(_WIDE, Medoids(20)),
+    "medoids-small": Case(_SMALL, Medoids(5)),
+    "medoids-tiny-matrix": Case(Generated(100, 8, 3, "float64"), Medoids(5, "C")),
+    "medoids-cities": Case(
+        Real("world_cities", "float64", last_column="population"),
+        Depots(100),
+        most_memory=100,
+        most_seconds=120,
+    ),
+    "pairwise-euclidean": Case(_PENDIGITS, Pairwise("euclidean"), target=2),
+    "pairwise-manhattan": Case(_PENDIGITS, Pairwise("manhattan"), target=4),
+    "pairwise-tall": Case(_MEDIUM, Pairwise("cosine", 100), target=2),
+    "pairwise-wide": Case(_WIDE, Pairwise("euclidean"), has_baseline=False),
+    "pairwise-small": Case(_SMALL, Pairwise("euclidean"), target=1),
+    "silhouette-pendigits": Case(_PENDIGITS, Silhouette(), target=15),
+    "silhouette-cosine": Case(_GLOVE, Silhouette("cosine"), has_baseline=False),
+    "silhouette-wide": Case(_WIDE, Silhouette(), has_baseline=False),
+    "silhouette-small": Case(_SMALL, Silhouette(), target=1),
+    "neighbors-cities": Case(
+        Real("world_cities", "float32"), Neighbors(15, _TREES), target=2, has_baseline=False
+    ),
+    "neighbors-glove": Case(_GLOVE, Neighbors(15, _SCANS), target=4, has_baseline=False),
+    "neighbors-cube": Case(
+        Generated(100_003, 5, 0, "float64"), Neighbors(30, _TREES), target=2, has_baseline=False
+    ),
+    "neighbors-blobs": Case(_ODD, Neighbors(10, _SCANS)),
+    "neighbors-small": Case(_SMALL, Neighbors(5, _TREES), target=1),
+    "radius-cities": Case(_CITIES, Radius(0.1), target=2),
 }

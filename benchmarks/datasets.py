@@ -38,10 +38,12 @@ class Generated(NamedTuple):
 
 
 class Real(NamedTuple):
-    """The array `X` of `<name>.npz`."""
+    """The array `X` of `<name>.npz`, or its first rows, with any other array as a last column."""
 
     name: str
     dtype: str
+    n_rows: int | None = None
+    last_column: str | None = None
 
     def _path(self) -> Path:
         return Path(os.environ[FOLDER_VARIABLE], f"{self.name}.npz")
@@ -52,4 +54,7 @@ class Real(NamedTuple):
     def load(self, least_rows: int) -> np.ndarray:
         with np.load(self._path()) as archive:
             X = archive["X"]
+            if self.last_column:
+                X = np.column_stack([X, archive[self.last_column]])
+        X = X[: self.n_rows]
         return np.ascontiguousarray(X[: _scaled(len(X), least_rows)], self.dtype)

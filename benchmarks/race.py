@@ -13,8 +13,6 @@ from .datasets import FOLDER_VARIABLE, SCALE_VARIABLE
 from .measure import Measurement, measure
 
 _ROW = "  {:<14}{:>12}{:>10}{:>18}{:>12}"
-# Rounding sends the peers down other paths, to optima that are a little better or worse.
-_OBJECTIVE_TOLERANCE = 0.005
 
 
 def _verdicts(name: str, results: dict[str, Measurement]) -> list[tuple[str, bool]]:
@@ -27,11 +25,14 @@ def _verdicts(name: str, results: dict[str, Measurement]) -> list[tuple[str, boo
             ours.objective / peers[fastest].objective - 1,
         )
         text = f"{ratio:.1f}x {fastest} with objective {excess:+.2%}, target {case.target}x"
-        verdicts.append((text, ratio >= case.target and excess <= _OBJECTIVE_TOLERANCE))
+        verdicts.append((text, ratio >= case.target and excess <= case.most_excess))
     if case.most_memory:
         share = ours.extra_bytes / ours.data_bytes
         text = f"extra memory {share:.2f}x the data, limit {case.most_memory}x"
         verdicts.append((text, share <= case.most_memory))
+    if case.most_seconds:
+        text = f"{ours.seconds:.1f} s, limit {case.most_seconds} s"
+        verdicts.append((text, ours.seconds <= case.most_seconds))
     return verdicts
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._engine.jit import inline
 from .._engine.memory import load_first, store_first
 from .._engine.metrics import WORD_BASE, WORD_BITS
+from .._engine.packing import prefetch_row
 from .._engine.rows import read_only
 from .._engine.simd import (
     Vec,
@@ -20,7 +21,7 @@ from .._engine.simd import (
 )
 from .._engine.sweep import Sweep
 
-_TASK_CELLS = 1 << 14
+_TASK_CELLS, _ROWS_AHEAD = 1 << 14, 4
 _LANES = 8  # Fixed, so that sums round alike on every CPU.
 
 
@@ -38,6 +39,7 @@ def _normalise(
 ) -> None:
     d = X.shape[1]
     for i in range(task * task_rows, min(len(X), (task + 1) * task_rows)):
+        prefetch_row(X, i + _ROWS_AHEAD)
         # Taking away a value of the row's own makes a constant row exactly zero.
         origin, largest, at = (
             np.float64(X[i, 0]) if is_centred else 0.0,

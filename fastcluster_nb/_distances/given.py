@@ -3,11 +3,11 @@
 import math
 import reprlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import as_matrix, describe_place
+from .._base.arrays import as_matrix, describe_place, working_type
 from .._engine.budget import require_memory
 from .._engine.conversion import convert_rows, is_usable
 from .._engine.memory import load_first, prefetch_stream
@@ -18,6 +18,11 @@ from .._engine.target import MASK_LANES
 
 _MOST_DISTANCE = 1e200  # Weighted sums of larger ones may overflow.
 _TASK_CELLS, _COST_PER_CELL = 1 << 18, 15
+
+
+class Precomputed(NamedTuple):
+    matrix: np.ndarray  # Floats, contiguous in either order.
+    result_type: np.dtype
 
 
 @Sweep
@@ -42,13 +47,14 @@ def _describe(value: float) -> str:
     return "NaN" if math.isnan(value) else "infinity"
 
 
-def check_precomputed(X: Any, n_threads: int, *, is_square: bool) -> np.ndarray:
-    """`X` as a float matrix of distances, contiguous in its own order, and copied only if it must."""
+def check_precomputed(X: Any, n_threads: int, *, is_square: bool) -> Precomputed:
+    """`X` is copied only if it must be, and then to float32 if that holds its type exactly."""
     matrix = as_matrix(X, "X")
     if is_square and matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"With metric='precomputed', X must be a square matrix; got shape {matrix.shape}."
         )
+    result_type = np.dtype(working_type(matrix.dtype))
     is_transposed = matrix.flags.f_contiguous and not matrix.flags.c_contiguous
     cells = matrix.T if is_transposed else matrix
     dtype = np.dtype(np.float32 if np.can_cast(cells.dtype, np.float32) else np.float64)
@@ -66,7 +72,7 @@ def check_precomputed(X: Any, n_threads: int, *, is_square: bool) -> np.ndarray:
             "Negative values in data: " if -math.inf < value < 0 else ""
         )  # As in scikit-learn.
         raise ValueError(f"{opening}X contains {_describe(value)} at {place}.")
-    return matrix
+    return Precomputed(matrix, result_type)
 
 
 def call_metric(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.inputs import Data
-from .._engine.budget import require_memory
+from .._engine.budget import can_cache, require_memory
 from .._engine.endings import StoreDistances
 from .._engine.jit import inline
 from .._engine.memory import aligned_empty, lanes_of, load_first, round_up, store_first
@@ -94,6 +94,7 @@ def store_distances(
     is_mirrored = (
         X is Y and out.shape == (n, n) and n_bands > 2 and pair_cost >= _LEAST_COST_TO_MIRROR
     )
+    is_mirrored &= can_cache(out.nbytes)  # A larger memmap would be read back from the disk.
     panels = make_panels(n_threads * n_panels, d, panel_type)
     panels = panels.reshape(n_threads, n_panels, -1, lanes)
     plan = _Plan(_POSITIONS, np.zeros(d, panel_type), panels, first_column, is_mirrored)

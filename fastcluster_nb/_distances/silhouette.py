@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.arrays import check_labels, check_weights, working_type
+from .._base.arrays import check_labels, check_weights
 from .._base.inputs import Data
 from .._base.parameters import check_count, check_n_jobs
 from .._base.randomness import check_random_state, draw_sample, make_generator
@@ -100,9 +100,9 @@ class _Silhouette:
     ) -> None:
         self._n_threads, self._metric = check_n_jobs(n_jobs), check_metric(metric, p)
         if self._metric is None:
-            self._matrix = check_precomputed(X, self._n_threads, is_square=True)
+            self._matrix, self.dtype = check_precomputed(X, self._n_threads, is_square=True)
             _check_diagonal(self._matrix)
-            n, self.dtype = len(self._matrix), np.dtype(working_type(np.asarray(X).dtype))
+            n = len(self._matrix)
         else:
             self._data = Data(X, sample_weight, self._n_threads, is_reread=False)
             n, self.dtype = self._data.rows.n_rows, self._data.rows.dtype

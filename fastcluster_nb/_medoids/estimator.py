@@ -49,8 +49,9 @@ class KMedoids(CenterClusterer):
         quicker and worse. "clara" runs FasterPAM on samples.
     init : {"auto", "k-medoids++", "random", "build", "heuristic"} or array, default="auto"
         Rows drawn by weight times distance, or by weight; PAM's greedy BUILD; or the most central
-        rows. "auto" is "build" for the first run of "pam", and otherwise "k-medoids++". An array
-        holds n_clusters row numbers, or points for which the nearest rows are taken.
+        rows. "auto" is "k-medoids++", except that "pam" begins with "build" and that every second
+        run keeps most of the best medoids so far. An array holds n_clusters row numbers, or
+        points for which the nearest rows are taken.
     n_init : int, default=1
         The number of starts; the run of least inertia is kept.
     max_iter : int, default=300
@@ -129,7 +130,7 @@ class KMedoids(CenterClusterer):
         n_threads, metric = check_n_jobs(self.n_jobs), check_metric(self.metric, self.p)
         table: Table
         if metric is None:
-            data, array = None, check_precomputed(X, n_threads, is_square=True)
+            data, array = None, check_precomputed(X, n_threads, is_square=True).matrix
             table = MatrixTable(array, n_threads)
         else:
             data = Data(X, sample_weight, n_threads, is_reread=False)
@@ -167,7 +168,7 @@ class KMedoids(CenterClusterer):
         """The distance from each row to each medoid, with shape (n_samples, n_clusters)."""
         metric, query, n_threads = self._check_query(X)
         if metric is None:
-            return query[:, self.medoid_indices_]
+            return query.matrix[:, self.medoid_indices_].astype(query.result_type, copy=False)
         return measure_pairs(metric, query, self._centers(n_threads), None, n_threads)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
@@ -212,15 +213,15 @@ class KMedoids(CenterClusterer):
         return Settings(k, method, starts, n_init, refines, max_iter, n_sampling, n_sampling_iter)
 
     def _check_query(self, X: Any) -> tuple[Any, Any, int]:
-        """The metric, `X` as a matrix if that is precomputed and else as `Data`, and the threads."""
+        """The metric, `X` as `Precomputed` or as `Data`, and the threads."""
         self._check_is_fitted()
         n_threads, metric = check_n_jobs(self.n_jobs), check_metric(self.metric, self.p)
         if (metric is None) != (self.cluster_centers_ is None):
             raise ValueError(f"metric={self.metric!r} is not the one that was fitted; fit again.")
         if metric is None:
-            matrix = check_precomputed(X, n_threads, is_square=False)
-            check_features(self, X, matrix, reset=False)
-            return None, matrix, n_threads
+            given = check_precomputed(X, n_threads, is_square=False)
+            check_features(self, X, given.matrix, reset=False)
+            return None, given, n_threads
         data = Data(X, None, n_threads, is_reread=False)
         check_features(self, X, data.array, reset=False)
         return metric, data, n_threads
@@ -231,7 +232,7 @@ class KMedoids(CenterClusterer):
     def _nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         metric, query, n_threads = self._check_query(X)
         if metric is None:
-            return nearest_column(query, self.medoid_indices_)
+            return nearest_column(query.matrix, self.medoid_indices_)
         centers = self._centers(n_threads)
         if isinstance(metric, Metric):
             return nearest_point(

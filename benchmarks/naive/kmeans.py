@@ -1,11 +1,10 @@
-"""Textbook NumPy, in float64. The tests' oracle and the benchmarks' baseline.
-
-Nothing here imports the package.
-"""
+"""k-means."""
 
 from typing import NamedTuple
 
 import numpy as np
+
+from .distances import row_blocks, sq_distances
 
 
 class Fit(NamedTuple):
@@ -14,18 +13,9 @@ class Fit(NamedTuple):
     n_iter: int
 
 
-def _row_blocks(X: np.ndarray, Y: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(X, min(len(X), 1 + len(X) * np.size(Y) // 100_000))
-
-
-def sq_distances(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    X, Y = np.asarray(X, float), np.asarray(Y, float)
-    return np.concatenate([((rows[:, None] - Y) ** 2).sum(axis=2) for rows in _row_blocks(X, Y)])
-
-
 def nearest(X: np.ndarray, centers: np.ndarray) -> np.ndarray:
     return np.concatenate(
-        [sq_distances(rows, centers).argmin(1) for rows in _row_blocks(X, centers)]
+        [sq_distances(rows, centers).argmin(1) for rows in row_blocks(X, centers)]
     )
 
 

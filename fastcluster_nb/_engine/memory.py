@@ -236,17 +236,6 @@ def append_bits(items: np.ndarray, count: int, first: int, word: int) -> int:
 
 
 @intrinsic
-def add_atomically(typingctx: Any, counters: Any, at: Any, amount: Any) -> Any:
-    """Add to an int64 that other threads also change, and return its value before."""
-
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(counters)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "monotonic")
-
-    return types.int64(counters, types.intp, types.int64), codegen
-
-
-@intrinsic
 def prefetch(typingctx: Any, array: Any, at: Any) -> Any:
     """Start fetching the cache line of offset `at`, which may lie outside the array."""
 

@@ -13,8 +13,8 @@ from llvmlite import ir
 from numba import prange, types
 from numba.core import cgutils
 
+from .atomics import add_atomically
 from .jit import INLINE, cache_name, compile_lazily, inline, intrinsic
-from .memory import add_atomically
 from .pool import run_in_pool
 
 _P = ParamSpec("_P")
@@ -84,7 +84,7 @@ def call_entry(typingctx: Any, job: Any, task: Any, worker: Any) -> Any:
 
 
 @inline
-def _work(job: np.ndarray, queues: np.ndarray, worker: int) -> None:
+def work(job: np.ndarray, queues: np.ndarray, worker: int) -> None:
     # A worker gets the same rows in every pass, so they stay in its cache and on its memory node.
     # Then it helps the others.
     for turn in range(len(queues)):
@@ -95,17 +95,22 @@ def _work(job: np.ndarray, queues: np.ndarray, worker: int) -> None:
                 job[FAILED] = 1
 
 
+@inline
+def deal(queues: np.ndarray, start: int, stop: int) -> None:
+    for q in range(len(queues)):
+        queues[q, _NEXT] = start + (stop - start) * q // len(queues)
+        queues[q, _STOP] = start + (stop - start) * (q + 1) // len(queues)
+
+
 def _run_workers(job: np.ndarray, queues: np.ndarray, start: int, stop: int) -> None:
-    job[FAILED], n_workers = 0, len(queues)
-    for q in range(n_workers):
-        queues[q, _NEXT] = start + (stop - start) * q // n_workers
-        queues[q, _STOP] = start + (stop - start) * (q + 1) // n_workers
-    for worker in prange(n_workers):
-        _work(job, queues, worker)
+    job[FAILED] = 0
+    deal(queues, start, stop)
+    for worker in prange(len(queues)):
+        work(job, queues, worker)
 
 
-run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
-run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, parallel=True)
+_run_serial = compile_lazily(_run_workers, "serial workers", nogil=True)
+_run_parallel = compile_lazily(_run_workers, "parallel workers", nogil=True, parallel=True)
 
 
 @inline
@@ -137,7 +142,7 @@ class Job:
             stop = self._try_parallel(start) if len(self._queues) > 1 else start
             if stop == start:
                 stop = min(self._n_tasks, start + self._per_worker)
-                run_serial(self.slots, self._queues[:1], start, stop)
+                _run_serial(self.slots, self._queues[:1], start, stop)
             if self.slots[FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
                 raise IndexError("a kernel indexed an array out of bounds")
             start = stop
@@ -146,7 +151,7 @@ class Job:
         """Run some tasks in the pool, if it is available. Returns the first task not run."""
         workers = len(self._queues)
         stop = min(self._n_tasks, start + self._per_worker * workers)
-        ran = run_in_pool(lambda: run_parallel(self.slots, self._queues, start, stop), workers)
+        ran = run_in_pool(lambda: _run_parallel(self.slots, self._queues, start, stop), workers)
         return stop if ran else start
 
 

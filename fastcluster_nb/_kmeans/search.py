@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.atomics import add_atomically
 from .._engine.exact import settle
 from .._engine.frame import (
     LEAST_BOUND,
@@ -17,7 +18,7 @@ from .._engine.frame import (
     screen,
 )
 from .._engine.jit import signed
-from .._engine.memory import add_atomically, lanes_of, load, spill, store
+from .._engine.memory import lanes_of, load, spill, store
 from .._engine.packing import prefetch_rows
 from .._engine.simd import bits
 from .._engine.sweep import Sweep

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.jit import inline, kernel, subroutine, unsigned
-from .._engine.launching import Launchers, launch
-from .._engine.memory import load, load_first, spill
-from .._engine.simd import maximum, minimum, splat, sum_lanes
+from .._engine.jit import inline, subroutine
 from .._engine.stored import STRIP
-from .._engine.sweep import COST_PER_CALL, workers_for
+from .._engine.sweep import COST_PER_CALL, Sweep
+from .._engine.team import Team, launch, members_for, size_of
 from .pricing import LEAST_IMPROVEMENT, Prices
 from .state import (
     CANDIDATE,
@@ -28,72 +26,61 @@ from .state import (
     SLOT,
     STOP_PLACE,
     TASK_PLACES,
-    TASK_ROWS,
     Clustering,
 )
 
 # The counters: places visited in all; of those, in a row with no swap; the place before which the
-# prices are current; swaps made; one more than had been made when the pricing was last prepared; and
-# candidates confirmed exactly.
-VISITED, QUIET, PRICED, SWAPS, PREPARED, CONFIRMED = range(6)
-N_COUNTERS = 6
-_LANES = 8
-_COST_TO_RELABEL = 100  # Per row, but for measuring.
+# prices are current; swaps made; one more than had been made when the pricing was last prepared;
+# candidates confirmed exactly; and slots filled.
+VISITED, QUIET, PRICED, SWAPS, PREPARED, CONFIRMED, FILLED = range(7)
+N_COUNTERS = 7
+_COST_TO_SUM, _COST_TO_RELABEL = 80, 100  # Per row, but for measuring.
 
 
 class Workshop(NamedTuple):
     clustering: Clustering
     prices: Prices
-    losses: np.ndarray  # Per slot, scratch space.
+    totals: np.ndarray  # Room for the sum of the chunks' sums.
     exact_cost: float  # Of one exact distance.
     price_cost: float  # Of pricing one candidate.
     most_task_places: int
 
 
 @inline
-def _sweep_rows(launchers: Launchers, shop: Workshop, job: int, row_cost: float) -> float:
-    n = len(shop.clustering.weights)
-    launch(launchers, job, -(-n // TASK_ROWS), min(n, TASK_ROWS) * row_cost)
+def _sweep_rows(team: Team, shop: Workshop, job: int, row_cost: float) -> float:
+    n, n_chunks = len(shop.clustering.weights), len(shop.clustering.chunk_sums)
+    launch(team, job, n_chunks, n * row_cost / n_chunks)
     return n * row_cost
 
 
 @subroutine
-def _measure(launchers: Launchers, shop: Workshop, candidate: int) -> float:
-    shop.clustering.orders[CANDIDATE] = candidate
-    return _sweep_rows(launchers, shop, MEASURE, shop.exact_cost)
+def _measure(team: Team, shop: Workshop, candidate: int, slot: int) -> float:
+    """`slot` is the one that the candidate is sure to take, or -1. Returns the cost."""
+    shop.clustering.orders[CANDIDATE], shop.clustering.orders[SLOT] = candidate, slot
+    return _sweep_rows(team, shop, MEASURE, _COST_TO_SUM + shop.exact_cost)
 
 
 @subroutine
-def _install(launchers: Launchers, shop: Workshop, slot: int) -> float:
+def _install(team: Team, shop: Workshop, slot: int) -> float:
     """Make the candidate last measured the medoid of this slot. Returns the cost."""
     clustering = shop.clustering
     if clustering.medoids[slot] >= 0:
         clustering.is_medoid[clustering.medoids[slot]] = False
     clustering.medoids[slot], clustering.orders[SLOT] = clustering.orders[CANDIDATE], slot
     clustering.is_medoid[clustering.medoids[slot]] = True
-    return _sweep_rows(launchers, shop, RELABEL, _COST_TO_RELABEL + shop.exact_cost)
+    return _sweep_rows(team, shop, RELABEL, _COST_TO_RELABEL + shop.exact_cost)
 
 
 @subroutine
 def _best_swap(shop: Workshop) -> tuple[float, int]:
     """The exact change from the best swap of the measured candidate, or 0 if none gains; its slot."""
-    clustering, losses = shop.clustering, shop.losses
-    n, gains = len(clustering.weights), splat(0.0, _LANES)
-    for slot in range(len(losses)):
-        losses[slot] = 0
-    for at in range(0, n, _LANES):
-        near, weights = (
-            load(clustering.near, at, _LANES),
-            load_first(clustering.weights, at, n - at, _LANES),
-        )
-        excess = load(clustering.column, at, _LANES) - near
-        gains -= minimum(excess, 0.0) * weights
-        lost = spill(
-            minimum(maximum(excess, 0.0), load(clustering.far, at, _LANES) - near) * weights
-        )
-        for lane in range(min(_LANES, n - at)):
-            losses[unsigned(clustering.nearest[unsigned(at + lane)])] += lost[lane]
-    best, gain = 0, sum_lanes(gains)
+    sums, k = shop.clustering.chunk_sums, len(shop.clustering.medoids)
+    for slot in range(k + 1):
+        shop.totals[slot] = 0
+    for chunk in range(len(sums)):
+        for slot in range(k + 1):
+            shop.totals[slot] += sums[chunk, slot]
+    losses, gain, best = shop.totals[:k], shop.totals[k], 0
     for slot in range(1, len(losses)):
         if losses[slot] < losses[best] * (1 - LEAST_IMPROVEMENT):
             best = slot
@@ -102,23 +89,23 @@ def _best_swap(shop: Workshop) -> tuple[float, int]:
 
 
 @subroutine
-def _price(launchers: Launchers, shop: Workshop, first: int, wanted: int) -> int:
+def _price(team: Team, shop: Workshop, first: int, wanted: int) -> int:
     """Price about `wanted` places from `first`, a multiple of `STRIP`. Returns their end."""
-    orders, n_threads = shop.clustering.orders, launchers.n_threads
+    orders, n_threads = shop.clustering.orders, size_of(team)
     n_strips = min(wanted, int(COST_PER_CALL * n_threads / shop.price_cost)) // STRIP
-    n_parts = workers_for(n_threads, STRIP * shop.price_cost / n_threads, n_threads)
-    orders[FIRST_PLACE], orders[N_PARTS] = first, n_parts
-    if len(launchers.slots) <= PRICE_PART:
-        n_strips = max(n_strips, n_threads)
-    elif n_strips < max(n_parts, 2):
-        launch(launchers, PRICE_PART, n_parts, STRIP * shop.price_cost / n_parts)
-        launch(launchers, JOIN_PARTS, 1, 0.0)
+    n_parts = members_for(team, n_threads, STRIP * shop.price_cost / n_threads)
+    orders[FIRST_PLACE] = first
+    if n_strips < max(n_parts, 2):
+        orders[TASK_PLACES], orders[STOP_PLACE], orders[N_PARTS] = STRIP, first + STRIP, n_parts
+        launch(team, PRICE_PART, n_parts, STRIP * shop.price_cost / n_parts)
+        launch(team, JOIN_PARTS, 1, 0.0)
         return first + STRIP
     n_strips = min(n_strips, (len(shop.prices.visits) - first) // STRIP)
     n_rounds = -(-n_strips * STRIP // (shop.most_task_places * n_threads))
     task_places = -(-n_strips // (n_rounds * n_threads)) * STRIP
     orders[TASK_PLACES], orders[STOP_PLACE] = task_places, first + n_strips * STRIP
-    launch(launchers, PRICE, -(-n_strips * STRIP // task_places), task_places * shop.price_cost)
+    orders[N_PARTS] = 0
+    launch(team, PRICE, -(-n_strips * STRIP // task_places), task_places * shop.price_cost)
     return orders[STOP_PLACE]
 
 
@@ -128,14 +115,16 @@ def _is_candidate(shop: Workshop, place: int) -> bool:
     return row < len(shop.clustering.weights) and not shop.clustering.is_medoid[row]
 
 
-@kernel
-def swap_eagerly(launchers: Launchers, shop: Workshop, counters: np.ndarray, stop: int) -> None:
+@Sweep
+def swap_eagerly(
+    task: int, worker: int, team: Team, shop: Workshop, counters: np.ndarray, stop: int
+) -> None:
     """FasterPAM: visit the rows in a cycle, and make each one's best swap at once if it gains.
 
     Ends once `stop` places are visited in all, or a whole cycle brings no swap.
     """
     visits, bounds = shop.prices
-    budget = float(COST_PER_CALL * launchers.n_threads)
+    budget = float(COST_PER_CALL * size_of(team))
     while budget > 0 and counters[VISITED] < stop and counters[QUIET] < len(visits):
         place = counters[VISITED] % len(visits)
         if place == 0:
@@ -145,36 +134,39 @@ def swap_eagerly(launchers: Launchers, shop: Workshop, counters: np.ndarray, sto
             is_hot = counters[QUIET] == 0 and bounds[place] < 0
             if place >= counters[PRICED] and not is_hot:
                 if counters[PREPARED] <= counters[SWAPS]:
-                    launch(launchers, PREPARE, 1, 0.0)
+                    launch(team, PREPARE, 1, 0.0)
                     counters[PREPARED] = counters[SWAPS] + 1
                 # A swap spoils the prices ahead, so their number follows the wait for one so far.
                 wanted = min(counters[QUIET] // 2, len(visits) - counters[QUIET] + STRIP)
-                counters[PRICED] = _price(launchers, shop, place & -STRIP, wanted)
+                counters[PRICED] = _price(team, shop, place & -STRIP, wanted)
                 budget -= (counters[PRICED] - place) * shop.price_cost
             if bounds[place] < 0:
-                budget -= _measure(launchers, shop, visits[place])
+                budget -= _measure(team, shop, visits[place], -1)
                 change, slot = _best_swap(shop)
                 counters[CONFIRMED] += 1
                 if change < 0:
-                    budget -= _install(launchers, shop, slot)
+                    budget -= _install(team, shop, slot)
                     counters[SWAPS] += 1
                     counters[QUIET], counters[PRICED] = -1, 0
         counters[VISITED] += 1
         counters[QUIET] += 1
 
 
-@kernel
-def price_from(launchers: Launchers, shop: Workshop, place: int) -> int:
-    """Price some places from this one. Returns their end."""
-    if place == 0:
-        launch(launchers, PREPARE, 1, 0.0)
-    return _price(launchers, shop, place, len(shop.prices.visits))
+@Sweep
+def price_on(task: int, worker: int, team: Team, shop: Workshop, counters: np.ndarray) -> None:
+    """Price some more places. The medoids may have changed only if none is priced yet."""
+    if counters[PRICED] == 0:
+        launch(team, PREPARE, 1, 0.0)
+    counters[PRICED] = _price(team, shop, counters[PRICED], len(shop.prices.visits))
 
 
-@kernel
-def confirm(launchers: Launchers, shop: Workshop, candidate: int) -> tuple[float, int]:
-    _measure(launchers, shop, candidate)
-    return _best_swap(shop)
+@Sweep
+def confirm(
+    task: int, worker: int, team: Team, shop: Workshop, candidate: int, out: np.ndarray
+) -> None:
+    """Write the change from the candidate's best swap, and its slot."""
+    _measure(team, shop, candidate, -1)
+    out[0], out[1] = _best_swap(shop)
 
 
 @inline
@@ -199,24 +191,23 @@ def _draw(clustering: Clustering, quantile: float, by_distance: bool) -> int:
     return low
 
 
-@kernel
+@Sweep
 def fill_slots(
-    launchers: Launchers,
+    task: int,
+    worker: int,
+    team: Team,
     shop: Workshop,
-    slot: int,
+    counters: np.ndarray,
+    first: int,
     rows: np.ndarray,
     quantiles: np.ndarray,
     by_distance: bool,
-) -> int:
-    """Give some slots from this one a medoid: the next of `rows`, or a draw where that is -1.
-
-    Returns how many it filled.
-    """
-    budget, count = float(COST_PER_CALL * launchers.n_threads), 0
-    while budget > 0 and count < len(rows):
-        row = rows[count]
+) -> None:
+    """Give the slots from `first` their medoids: `rows`, with a draw for each that is -1."""
+    budget = float(COST_PER_CALL * size_of(team))
+    while budget > 0 and counters[FILLED] < len(rows):
+        slot, row = first + counters[FILLED], rows[counters[FILLED]]
         if row < 0:
-            row = _draw(shop.clustering, quantiles[count], by_distance and slot + count > 0)
-        budget -= _measure(launchers, shop, row) + _install(launchers, shop, slot + count)
-        count += 1
-    return count
+            row = _draw(shop.clustering, quantiles[slot], by_distance and slot > 0)
+        budget -= _measure(team, shop, row, slot) + _install(team, shop, slot)
+        counters[FILLED] += 1

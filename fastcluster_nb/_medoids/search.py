@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.progress import Progress
-from .._engine.launching import Crew
 from .._engine.rows import read_only
 from .._engine.stored import STRIP
 from .._engine.sweep import workers_for
+from .._engine.team import Crew
 from . import loops
 from .pricing import Prices
-from .state import TASK_ROWS, clear, make_clustering
+from .state import clear, make_clustering
 from .tables import Table
 from .upkeep import break_ties, measure, relabel
 
@@ -52,7 +52,7 @@ class Search:
             price_cost, task_places = self.pricing.pair_cost * n, self.pricing.most_task_places
         self._crew = Crew(jobs, n_workers)
         costs = float(self._exact_cost), float(price_cost)
-        self._shop = loops.Workshop(clustering, self._prices, np.empty(k), *costs, task_places)
+        self._shop = loops.Workshop(clustering, self._prices, np.empty(k + 1), *costs, task_places)
         self.counters = np.zeros(loops.N_COUNTERS, np.int64)
 
     @property
@@ -79,10 +79,11 @@ class Search:
         self._fill(0, rows, quantiles, by_distance)
 
     def _fill(self, slot: int, rows: np.ndarray, quantiles: np.ndarray, by_distance: bool) -> None:
-        done, rows = 0, np.array(rows, np.int64)
-        while done < len(rows):
-            rest = slot + done, rows[done:], quantiles[done:], by_distance
-            done += self._crew.run(loops.fill_slots, self._shop, *rest)
+        self.counters[loops.FILLED], rows = 0, np.array(rows, np.int64)
+        while self.counters[loops.FILLED] < len(rows):
+            self._crew.run(
+                loops.fill_slots, self._shop, self.counters, slot, rows, quantiles, by_distance
+            )
 
     def place(self, slot: int, row: int) -> None:
         """Make `row` the medoid of a slot."""
@@ -91,16 +92,16 @@ class Search:
     def best_swap(self) -> tuple[int, int] | None:
         """The slot and the row, the lowest among equals, of the swap that gains most, if any does."""
         visits, bounds = self._prices
-        place = 0
-        while place < len(visits):
-            place = self._crew.run(loops.price_from, self._shop, place)
+        self.counters[loops.PRICED], found = 0, np.empty(2)
+        while self.counters[loops.PRICED] < len(visits):
+            self._crew.run(loops.price_on, self._shop, self.counters)
         is_open = (bounds < 0) & (visits < len(self.weights)) & ~self._clustering.is_medoid[visits]
         best = 0.0, -1, -1
         for place in np.flatnonzero(is_open)[np.argsort(bounds[is_open])]:
             if bounds[place] > best[0]:
                 break
-            change, slot = self._crew.run(loops.confirm, self._shop, visits[place])
-            best = min(best, (change, int(visits[place]), slot))
+            self._crew.run(loops.confirm, self._shop, visits[place], found)
+            best = min(best, (float(found[0]), int(visits[place]), int(found[1])))
         return (best[2], best[1]) if best[0] < 0 else None
 
     def swap_eagerly(self, max_iter: int, progress: Progress) -> tuple[int, bool]:
@@ -118,8 +119,7 @@ class Search:
         n = len(self.weights)
         labels = np.empty(n, np.int32)
         job = break_ties(self._source, self._clustering, labels)
-        job.over(
-            -(-n // TASK_ROWS), min(n, TASK_ROWS) * self.k * self._exact_cost, self.table.n_threads
-        )()
+        n_chunks = len(self._clustering.chunk_sums)
+        job.over(n_chunks, n * self.k * self._exact_cost / n_chunks, self.table.n_threads)()
         inertia = total_cost(self._clustering.near[:n], self.weights)
         return Solution(self.medoids, labels, inertia, n_iter, converged)

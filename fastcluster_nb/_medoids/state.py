@@ -1,19 +1,21 @@
 """What a search for medoids knows of each row, and how its sweeps are told what to do."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.jit import inline
 from .._engine.memory import aligned_empty, round_up, unshared_rows
 from .._engine.stored import STRIP
 
 # The sweeps that compiled loops launch.
 MEASURE, RELABEL, PREPARE, PRICE, PRICE_PART, JOIN_PARTS = range(6)
-# Their orders: the row to measure; the medoid that it has just become; the first place in the
+# Their orders: the row to measure; the slot that it has just taken, or -1 to sum its swaps; the first place in the
 # visiting order to price; the number of places to price in each task; the end of those places; and
-# the number of tasks that share the rows of one strip.
+# the number of tasks that share the rows for one strip, or 0.
 CANDIDATE, SLOT, FIRST_PLACE, TASK_PLACES, STOP_PLACE, N_PARTS = range(6)
-TASK_ROWS = 1024  # Of the sweeps over rows.
+_LEAST_CHUNK_ROWS = 512
 NEAR, GAP, WEIGHT = range(3)  # Of the terms. The gap is from the nearest medoid to the second.
 NO_MEDOID = np.iinfo(np.int32).max
 
@@ -32,6 +34,8 @@ class Clustering(NamedTuple):
     column: np.ndarray  # The distances to the candidate.
     orders: np.ndarray
     terms: np.ndarray  # Per row, what pricing reads, together and in the type of its sums.
+    chunk_rows: int  # A task of the sweeps over rows. It depends on the shape alone, as sums must.
+    chunk_sums: np.ndarray  # Per chunk, for the candidate: each slot's loss, and then the gain.
 
 
 def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clustering:
@@ -42,7 +46,17 @@ def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clusteri
     terms = aligned_empty((len(weights), 4), sum_type)
     terms[:, WEIGHT] = weights
     orders = unshared_rows(1, N_PARTS + 1, np.int64)[0]
-    return Clustering(medoids, is_medoid, weights, *slots, *distances, orders, terms)
+    chunk_rows = round_up(max(_LEAST_CHUNK_ROWS, 8 * k, math.isqrt(len(weights) * k)), STRIP)
+    sums = unshared_rows(-(-len(weights) // chunk_rows), k + 1, np.float64)
+    return Clustering(
+        medoids, is_medoid, weights, *slots, *distances, orders, terms, chunk_rows, sums
+    )
+
+
+@inline
+def chunk_of(clustering: Clustering, task: int) -> tuple[int, int]:
+    start = task * clustering.chunk_rows
+    return start, min(start + clustering.chunk_rows, len(clustering.weights))
 
 
 def clear(clustering: Clustering) -> None:

@@ -20,12 +20,12 @@ from .._engine.simd import Vec, bits, convert, full_like
 from .._engine.sweep import Sweep
 from .._engine.tile import scan
 from .pricing import Prices, add_row, sum_error, task_places
-from .state import Clustering
+from .state import N_PARTS, Clustering
 
 _PIECE_ROWS = 256  # All of a task's panels take each piece of a cluster while it is in the cache.
 _REACH, _COST, _REMOVAL = range(3)
 _MINUS_GAIN, _LEAST_LOSS, _PACKED_MINUS_GAIN, _PACKED_LOSS = range(4)
-_CANDIDATES, _PLACES, _PACKED, _PACKED_PLACES = range(4)
+_CANDIDATES, _PACKED, _PACKED_PLACES = range(3)
 
 
 class Clusters(NamedTuple):
@@ -73,7 +73,7 @@ def make_streamed_pricing(
             n_workers, n_panels, -1, panel_lanes(dtype)
         ),
         aligned_empty((n_workers, n_panels, k), np.uint32),
-        aligned_empty((n_workers, 4, task_places), np.uint32),
+        aligned_empty((n_workers, 3, task_places), np.uint32),
         aligned_empty((n_workers, 4, task_places), np.float64),
         unshared_rows(n_workers, 1, np.int64),
     )
@@ -170,27 +170,66 @@ def _price_cluster(
     pricing.tally[worker, 0] += len(members) * n_packed
 
 
+@inline
+def _is_worth_pricing(clustering: Clustering, prices: Prices, place: int) -> bool:
+    # A copy of a medoid gains nothing, and only a copy is at distance 0.
+    return clustering.near[prices.visits[place]] > 0
+
+
+@inline
+def _set_bounds(
+    pricing: StreamedPricing,
+    clustering: Clustering,
+    prices: Prices,
+    first: int,
+    stop: int,
+    parts: np.ndarray,
+) -> None:
+    error, floor = sum_error(clustering, _PIECE_ROWS)
+    error, p = error + pricing.error, 0
+    for place in range(first, stop):
+        minus_gain, loss = 0.0, np.inf
+        if _is_worth_pricing(clustering, prices, place):
+            for part in range(len(parts)):
+                minus_gain += parts[part, _MINUS_GAIN, p]
+                loss = min(loss, parts[part, _LEAST_LOSS, p])
+            p += 1
+        prices.bounds[place] = loss * (1 - error) + minus_gain * (1 + error) - floor
+
+
+@inline
+def _slots_before(ends: np.ndarray, part: int, n_parts: int) -> int:
+    """Where a part begins, if the clusters are shared out so that parts have about as many rows."""
+    slot, n_rows = 0, ends[len(ends) - 1]
+    while part and slot < len(ends) and ends[slot] * n_parts <= n_rows * part:
+        slot += 1
+    return slot
+
+
 @Sweep
 def price_streamed(
     task: int, worker: int, pricing: StreamedPricing, clustering: Clustering, prices: Prices
 ) -> None:
     (members, ends, medoids, summaries), lanes = pricing.clusters, lanes_of(pricing.panels)
+    n_parts, (first, stop) = clustering.orders[N_PARTS], task_places(clustering, task)
+    slots = 0, len(ends)
+    if n_parts:  # Its sums must last until the parts are joined, so the task picks the scratch.
+        worker, (first, stop) = task, task_places(clustering, 0)
+        slots = _slots_before(ends, task, n_parts), _slots_before(ends, task + 1, n_parts)
     rows, sums, marks = pricing.rows[worker], pricing.sums[worker], pricing.marks[worker]
-    first, stop = task_places(clustering, task)
     count = 0
     for place in range(first, stop):
-        candidate, prices.bounds[place] = prices.visits[place], np.inf
-        # A copy of a medoid gains nothing, and here only a copy is at distance 0.
-        if clustering.near[candidate] > 0:
-            rows[_CANDIDATES, count], rows[_PLACES, count] = candidate, place
+        if _is_worth_pricing(clustering, prices, place):
+            rows[_CANDIDATES, count] = prices.visits[place]
             sums[_MINUS_GAIN, count], sums[_LEAST_LOSS, count] = 0.0, np.inf
             count += 1
     _pack_all(pricing, worker, rows[_CANDIDATES, :count])
     for panel in range(-(-count // lanes)):
         ending = _MarkWithinReach(pricing.metric, summaries, marks[panel])
-        scan(pricing.metric, ending, 0, pricing.panels[worker, panel], pricing.points, medoids)
+        picks = medoids[slots[0] : slots[1]]
+        scan(pricing.metric, ending, slots[0], pricing.panels[worker, panel], pricing.points, picks)
 
-    for slot in range(len(ends)):
+    for slot in range(slots[0], slots[1]):
         n_packed, removal = 0, summaries[slot, _REMOVAL]
         for p in range(count):
             is_within = marks[unsigned(p // lanes), slot] >> (p % lanes) & 1
@@ -213,9 +252,15 @@ def price_streamed(
             p = signed(rows[_PACKED_PLACES, q])
             sums[_MINUS_GAIN, p] += sums[_PACKED_MINUS_GAIN, q] - summaries[slot, _COST]
             sums[_LEAST_LOSS, p] = min(sums[_LEAST_LOSS, p], sums[_PACKED_LOSS, q])
+    if not n_parts:
+        _set_bounds(pricing, clustering, prices, first, stop, pricing.sums[worker : worker + 1])
 
-    error, floor = sum_error(clustering, _PIECE_ROWS)
-    error += pricing.error
-    for p in range(count):
-        bound = sums[_LEAST_LOSS, p] * (1 - error) + sums[_MINUS_GAIN, p] * (1 + error)
-        prices.bounds[rows[_PLACES, p]] = bound - floor
+
+@Sweep
+def join_streamed(
+    task: int, worker: int, pricing: StreamedPricing, clustering: Clustering, prices: Prices
+) -> None:
+    first, stop = task_places(clustering, 0)
+    _set_bounds(
+        pricing, clustering, prices, first, stop, pricing.sums[: clustering.orders[N_PARTS]]
+    )

@@ -31,7 +31,7 @@ from .stored_pricing import (
     price_part,
     price_stored,
 )
-from .streaming import make_streamed_pricing, prepare_streamed, price_streamed
+from .streaming import join_streamed, make_streamed_pricing, prepare_streamed, price_streamed
 from .upkeep import MatrixSource, PointSource
 
 MOST_STORED_BYTES = 1 << 30
@@ -44,7 +44,7 @@ _MOST_STREAMED_PLACES, _STREAMED_TASK_BYTES = 1024, 1 << 19
 
 
 class Pricing(NamedTuple):
-    jobs: tuple[Job, ...]  # From PREPARE on. The last two only if it can share out a strip's rows.
+    jobs: tuple[Job, ...]  # From PREPARE on.
     pair_cost: float
     most_task_places: int
     scratch: Any
@@ -140,7 +140,11 @@ class PointTable(Table):
         fitting = _STREAMED_TASK_BYTES // max(d * space.panel_type.itemsize, k // 4)
         places = round_up(max(1, min(fitting, _MOST_STREAMED_PLACES, n)), STRIP)
         scratch = make_streamed_pricing(space, points, k, places, n_workers)
-        jobs = prepare_streamed(scratch, clustering), price_streamed(scratch, clustering, prices)
+        sweeps = price_streamed, price_streamed, join_streamed
+        jobs = (
+            prepare_streamed(scratch, clustering),
+            *(s(scratch, clustering, prices) for s in sweeps),
+        )
         return Pricing(jobs, space.pair_cost(d) + _COST_TO_PRICE, places, scratch)
 
     def among(self, rows: np.ndarray) -> Table:

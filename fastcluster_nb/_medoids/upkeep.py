@@ -10,12 +10,12 @@ import numpy as np
 
 from .._engine.exact import distance_at, exact_score
 from .._engine.jit import inline, method, unsigned
-from .._engine.memory import load, store
+from .._engine.memory import load, load_first, spill, store
 from .._engine.metrics import distance
-from .._engine.simd import bits, lowest_bit
+from .._engine.simd import bits, lowest_bit, maximum, minimum, splat, sum_lanes
 from .._engine.stored import STRIP, entry, is_row_major, prefetch_entry
 from .._engine.sweep import Sweep
-from .state import CANDIDATE, GAP, NEAR, NO_MEDOID, SLOT, TASK_ROWS, Clustering
+from .state import CANDIDATE, GAP, NEAR, NO_MEDOID, SLOT, Clustering, chunk_of
 from .stored_pricing import HeldStrip
 
 _LANES, _ROWS_AHEAD = 8, 64
@@ -68,11 +68,35 @@ class MatrixSource(NamedTuple):
         prefetch_entry(self.stored, i, j)
 
 
+@inline
+def _sum_swaps(clustering: Clustering, start: int, stop: int, sums: np.ndarray) -> None:
+    """The exact losses and gain, as `pricing` defines them."""
+    k, gains = len(clustering.medoids), splat(0.0, _LANES)
+    for slot in range(k):
+        sums[slot] = 0
+    for at in range(start, stop, _LANES):
+        near, weights = (
+            load(clustering.near, at, _LANES),
+            load_first(clustering.weights, at, stop - at, _LANES),
+        )
+        excess, gap = (
+            load(clustering.column, at, _LANES) - near,
+            load(clustering.far, at, _LANES) - near,
+        )
+        gains -= minimum(excess, 0.0) * weights
+        losses = spill(minimum(maximum(excess, 0.0), gap) * weights)
+        for lane in range(min(_LANES, stop - at)):
+            sums[unsigned(clustering.nearest[unsigned(at + lane)])] += losses[lane]
+    sums[k] = sum_lanes(gains)
+
+
 @Sweep
 def measure(task: int, worker: int, source: Any, clustering: Clustering) -> None:
     """Fill the column for the candidate."""
-    start, stop = task * TASK_ROWS, min(len(clustering.weights), (task + 1) * TASK_ROWS)
+    start, stop = chunk_of(clustering, task)
     _fill_column(source, clustering.column, start, stop, clustering.orders[CANDIDATE])
+    if clustering.orders[SLOT] < 0:
+        _sum_swaps(clustering, start, stop, clustering.chunk_sums[task])
 
 
 @inline
@@ -119,10 +143,8 @@ def _admit(source: Any, clustering: Clustering, i: int, slot: int) -> None:
 @Sweep
 def relabel(task: int, worker: int, source: Any, clustering: Clustering) -> None:
     """Follow the candidate's move into a slot, which was empty or held another medoid."""
-    slot = clustering.orders[SLOT]
-    for first in range(
-        task * TASK_ROWS, min(len(clustering.weights), (task + 1) * TASK_ROWS), STRIP
-    ):
+    slot, (start, stop) = clustering.orders[SLOT], chunk_of(clustering, task)
+    for first in range(start, stop, STRIP):
         had_old = (load(clustering.nearest, first, STRIP) == slot) | (
             load(clustering.second, first, STRIP) == slot
         )
@@ -141,7 +163,8 @@ def break_ties(
     task: int, worker: int, source: Any, clustering: Clustering, labels: np.ndarray
 ) -> None:
     """Label each row by its nearest medoid, the first among equals."""
-    for i in range(task * TASK_ROWS, min(len(labels), (task + 1) * TASK_ROWS)):
+    start, stop = chunk_of(clustering, task)
+    for i in range(start, stop):
         labels[i] = clustering.nearest[i]
         if clustering.far[i] <= clustering.near[i] * _NEARLY_TIED:
             least = np.inf

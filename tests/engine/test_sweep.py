@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fastcluster_nb._engine import pool, sweep
-from fastcluster_nb._engine.memory import add_atomically
+from fastcluster_nb._engine.atomics import add_atomically
 
 from ..helpers import ROOT
 

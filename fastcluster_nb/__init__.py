@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ._medoids.estimator import KMedoids
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "KMeans",
     "KMedoids",

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +64,13 @@ def output_of(process):
 
 def run_script(script, **options):
     return output_of(start_python("-c", textwrap.dedent(script), **options))
+
+
+def peak_bytes(call):
+    call()  # Compiles.
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

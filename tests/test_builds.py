@@ -16,6 +16,9 @@ from .helpers import output_of, start_python
 KERNEL_TESTS = [
     "tests/engine/test_tile.py",
     "tests/engine/test_vector_math.py",
+    "tests/engine/test_sorting.py",
+    "tests/neighbors/test_search.py",
+    "tests/medoids/test_search.py",
     "tests/kmeans/test_assignment.py",
     "tests/kmeans/test_sums.py",
     "tests/kmeans/test_seeding.py",

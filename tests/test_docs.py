@@ -10,7 +10,13 @@ import fastcluster_nb as fc
 from .helpers import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/kmeans.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("kmeans", "kmedoids", "distances", "neighbors")),
+    ],
+)
 def test_pages(page):
     text = (ROOT / page).read_text("utf-8").replace("```", "")
     result = doctest.DocTestRunner().run(

@@ -4,7 +4,6 @@ import pickle
 import signal
 import sys
 import time
-import tracemalloc
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
@@ -30,6 +29,7 @@ from .helpers import (
     finish,
     fitted_bits,
     is_same_partition,
+    peak_bytes,
     run_script,
     some_rows,
     start_python,
@@ -41,6 +41,8 @@ class Subject(NamedTuple):
     from_start: Callable  # (centres) -> an estimator with no randomness.
     exact_labels: Callable  # (model, X) -> what `predict` must return.
     objective: Callable  # (model, X, weights) -> the reported objective, and a recomputation.
+    streams: dict  # The parameters of a fit that reads its rows in blocks, in linear time.
+    most_rows: int  # For tests that need no more. The default fit may take quadratic time.
 
 
 SUBJECTS = {
@@ -52,8 +54,22 @@ SUBJECTS = {
             model.inertia_,
             naive.inertia(X, model.cluster_centers_, model.labels_, weights),
         ),
+        streams={"max_iter": 2},
+        most_rows=10**6,
+    ),
+    "KMedoids": Subject(
+        make=lambda k, **parameters: fc.KMedoids(k, **{"random_state": 0} | parameters),
+        from_start=lambda centers: fc.KMedoids(len(centers), init=centers),
+        exact_labels=lambda model, X: naive.distances(X, model.cluster_centers_).argmin(axis=1),
+        objective=lambda model, X, weights: (
+            model.inertia_,
+            weights @ naive.own_sq_distances(X, model.cluster_centers_, model.labels_) ** 0.5,
+        ),
+        streams={"method": "clara", "n_sampling": 600, "n_sampling_iter": 1},
+        most_rows=5003,
     ),
 }
+stopped_early = pytest.mark.filterwarnings("ignore:The medoids had not settled")
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -93,6 +109,7 @@ class TestExact:
 
 class TestConsistent:
     @both_types
+    @stopped_early
     @pytest.mark.parametrize("max_iter", [1, 300])
     def test_labels_and_objective(self, subject, dtype, max_iter):
         X, weights = blobs(9000, 5, 10, dtype) + 1000, np.random.default_rng(0).random(9000)
@@ -101,8 +118,9 @@ class TestConsistent:
         reported, recomputed = subject.objective(model, X, weights)
         assert reported == pytest.approx(recomputed, rel=1e-12)
 
-    def test_integer_weights_equal_repeated_rows(self, subject):
-        X, counts = blobs(500, 3, 4), np.random.default_rng(0).integers(4, size=500)
+    def test_integer_weights_equal_repeated_rows(self, subject, name):
+        least = name == "KMedoids"  # There a row of no weight may be a centre.
+        X, counts = blobs(500, 3, 4), np.random.default_rng(0).integers(least, 4, size=500)
         start = some_rows(X, 9)
         weighted = subject.from_start(start).fit(X, sample_weight=counts)
         repeated = subject.from_start(start).fit(np.repeat(X, counts, axis=0))
@@ -122,7 +140,8 @@ class TestRepeatable:
     @pytest.mark.parametrize(("d", "k"), [(3, 5), (3, 150), (70, 150)])
     def test_same_bits_at_any_thread_count(self, subject, dtype, d, k, monkeypatch):
         monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)  # So that every sweep is shared out.
-        X, weights = blobs(20_011, d, 40, dtype), np.random.default_rng(0).random(20_011)
+        n_rows = min(20_011, subject.most_rows)
+        X, weights = blobs(n_rows, d, 40, dtype), np.random.default_rng(0).random(n_rows)
         models = [
             subject.make(k, n_jobs=n, max_iter=12).fit(X, sample_weight=weights)
             for n in (1, 2, 3, 4)
@@ -150,16 +169,6 @@ class TestWellConditioned:
         assert is_same_partition(plain.labels_, moved.labels_)
 
 
-def peak_bytes(call):
-    call()  # Compiles.
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 class TestLean:
     @both_types
     def test_type_is_kept_and_input_is_not_modified(self, subject, dtype):
@@ -173,16 +182,19 @@ class TestLean:
     def test_a_memmap_is_not_copied(self, subject, tmp_path, dtype, order):
         X = np.asarray(blobs(100_000, 256, 3, np.float32), dtype, order)
         np.save(tmp_path / "X.npy", X)
-        mapped, model = np.load(tmp_path / "X.npy", mmap_mode="r"), subject.make(3, max_iter=2)
+        mapped, model = (
+            np.load(tmp_path / "X.npy", mmap_mode="r"),
+            subject.make(3, **subject.streams),
+        )
         assert peak_bytes(lambda: model.fit(mapped).predict(mapped)) < X.nbytes / 2
         assert fitted_bits(model) == fitted_bits(clone(model).fit(X))
 
     def test_memory_does_not_grow_with_rows_times_clusters(self, subject):
         X = blobs(100_000, 16, 30, np.float32)
-        assert peak_bytes(lambda: subject.make(256, max_iter=3, n_jobs=2).fit(X)) < X.nbytes
+        assert peak_bytes(lambda: subject.make(256, n_jobs=2, **subject.streams).fit(X)) < X.nbytes
 
     def test_a_request_that_cannot_fit_is_refused(self, subject, monkeypatch):
-        model = subject.make(500, max_iter=1).fit(blobs(500, 1, 3))
+        model = subject.make(500).fit(blobs(500, 1, 3))
         monkeypatch.setattr(budget, "memory_limit", lambda: 10**9)
         with pytest.raises(MemoryError, match=r"needs 4\.0 GB"):
             model.transform(np.zeros((10**6, 1)))
@@ -270,7 +282,8 @@ from tests.helpers import blobs
 X = blobs(30_000, 8, 20)
 def work(seed=0):
     from tests.test_promises import SUBJECTS
-    return SUBJECTS[os.environ["SUBJECT"]].make(20, n_jobs=2).fit(X).labels_.tobytes()
+    subject = SUBJECTS[os.environ["SUBJECT"]]
+    return subject.make(20, n_jobs=2).fit(X[: subject.most_rows]).labels_.tobytes()
 """
 
 

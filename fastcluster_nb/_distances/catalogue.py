@@ -98,7 +98,7 @@ def _minkowski(p: float) -> Metric:
 
 
 def _check_p(p: Any) -> float:
-    if isinstance(p, Real) and not isinstance(p, bool) and _LEAST_P <= float(p):
+    if isinstance(p, Real) and not isinstance(p, bool) and float(p) >= _LEAST_P:
         return float(p)
     raise ValueError(f"p must be None or a number of at least {_LEAST_P}; got {p!r}.")
 

@@ -57,7 +57,7 @@ def check_precomputed(X: Any, n_threads: int, *, is_square: bool) -> Precomputed
     result_type = np.dtype(working_type(matrix.dtype))
     is_transposed = matrix.flags.f_contiguous and not matrix.flags.c_contiguous
     cells = matrix.T if is_transposed else matrix
-    dtype = np.dtype(np.float32 if np.can_cast(cells.dtype, np.float32) else np.float64)
+    dtype: np.dtype = np.dtype(np.float32 if np.can_cast(cells.dtype, np.float32) else np.float64)
     if not is_usable(cells, dtype):
         require_memory(cells.size * dtype.itemsize, f"A {dtype} copy of the precomputed matrix")
     cells = read_only(convert_rows(cells, dtype, n_threads))

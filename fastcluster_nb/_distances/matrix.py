@@ -113,7 +113,7 @@ def empty_matrix(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
 
 
 def fill_matrix(space: Space, X: Data, Y: Data, out: np.ndarray) -> None:
-    """Write the distances from the rows of X to those of Y, converting the longer block by block."""
+    """Write the distances from the rows of X to those of Y. The longer is read in blocks."""
     space.check_representable(out.dtype)
     is_narrow = space.fits_float32 and out.dtype == space.result_type == np.float32
     panel_type = np.dtype(np.float32 if is_narrow else np.float64)

@@ -17,7 +17,7 @@ from .catalogue import Metric, check_metric
 from .given import call_metric, check_precomputed
 from .moments import group_moments
 from .space import Space
-from .sums import Groups, Sums, sum_columns, sum_distances
+from .sums import Groups, RowSums, sum_columns, sum_distances
 
 _DIAGONAL_ROUNDINGS = 100  # A precomputed diagonal may be this many times eps, as in scikit-learn.
 
@@ -42,7 +42,7 @@ def _check_partition(labels: Any, sample_weight: Any, n: int) -> _Partition:
     return _Partition(numbers[codes], read_only(weights), totals[totals > 0])
 
 
-def _sums_by_tile(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> Sums:
+def _sums_by_tile(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> RowSums:
     labels, weights, total_weights = partition
     k, points = len(total_weights), space.points(data)
     members = np.flatnonzero(weights).astype(np.uint32)
@@ -53,7 +53,7 @@ def _sums_by_tile(space: Space, data: Data, partition: _Partition, rows: np.ndar
     return sum_distances(space.tile, points, rows, labels[rows], origin, groups, space.n_threads)
 
 
-def _sums_by_moments(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> Sums:
+def _sums_by_moments(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> RowSums:
     """In squared distances between points, of which the metric is a constant multiple."""
     origin = space.embed(data.rows.typical_row()[None])[0].astype(np.float64)
     labels, weights, total_weights = partition
@@ -63,7 +63,7 @@ def _sums_by_moments(space: Space, data: Data, partition: _Partition, rows: np.n
         own = rows[slice(*np.searchsorted(rows, [start, start + len(X)]))]
         arguments = X, own - np.uint32(start), labels[own], origin, groups, space.n_threads
         parts.append(sum_distances(SquaredEuclidean(), *arguments))
-    return Sums(*map(np.concatenate, zip(*parts, strict=True)))
+    return RowSums(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _sums_by_rows(
@@ -72,10 +72,10 @@ def _sums_by_rows(
     partition: _Partition,
     rows: np.ndarray,
     n_threads: int,
-) -> Sums:
+) -> RowSums:
     """From `step` rows of the matrix at a time."""
     labels, weights, total_weights = partition
-    k, out = len(total_weights), Sums(np.empty(len(rows)), np.empty(len(rows)))
+    k, out = len(total_weights), RowSums(np.empty(len(rows)), np.empty(len(rows)))
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
         sums = sum_columns(distances_from(rows[part]).T, labels, weights, k + 1, n_threads)
@@ -121,7 +121,7 @@ class _Silhouette:
             sums.nearest_other - own, larger, out=np.zeros(len(rows)), where=is_defined
         )
 
-    def _sums(self, rows: np.ndarray) -> Sums:
+    def _sums(self, rows: np.ndarray) -> RowSums:
         metric, partition, n_threads = self._metric, self.partition, self._n_threads
         if isinstance(metric, Metric):
             space = Space(metric, self._data, self._data, n_threads)

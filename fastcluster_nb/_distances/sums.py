@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     extra_sums: np.ndarray  # Per group, added to every sum of distances to it.
 
 
-class Sums(NamedTuple):
+class RowSums(NamedTuple):
     own: np.ndarray  # Per row, the sum of distances to its own group.
     nearest_other: np.ndarray  # The least mean distance to another group.
 
@@ -44,7 +44,7 @@ class _AddDistances(NamedTuple):
 
 @inline
 def _close_group(
-    sums: np.ndarray, labels: np.ndarray, groups: Groups, group: int, out: Sums, start: int
+    sums: np.ndarray, labels: np.ndarray, groups: Groups, group: int, out: RowSums, start: int
 ) -> None:
     own, nearest_other = out.own[start:], out.nearest_other[start:]
     extra, weight = groups.extra_sums[group], groups.total_weights[group]
@@ -53,6 +53,7 @@ def _close_group(
         own[p] = total if is_own else own[p]
         mean = np.inf if is_own else total / weight
         nearest_other[p] = mean if mean < nearest_other[p] else nearest_other[p]
+    for p in range(len(sums)):
         sums[p] = 0
 
 
@@ -67,7 +68,7 @@ def _sum_distances(
     origin: np.ndarray,
     groups: Groups,
     scratch: tuple[np.ndarray, np.ndarray],
-    out: Sums,
+    out: RowSums,
 ) -> None:
     panels, sums = scratch[0][worker], scratch[1][worker]
     lanes = lanes_of(panels)
@@ -98,8 +99,8 @@ def sum_distances(
     origin: np.ndarray,
     groups: Groups,
     n_threads: int,
-) -> Sums:
-    """The sums for `X[rows] - origin`, whose groups are `labels`. The tile has the origin's type."""
+) -> RowSums:
+    """The sums for `X[rows] - origin`, in the groups `labels`. Panels have the origin's type."""
     d, lanes = X.shape[1], panel_lanes(origin.dtype)
     n_panels = -(-len(rows) // lanes)
     panel_cost = lanes * (len(groups.members) + 8) * (d * metric.cost + 16) * origin.itemsize / 4
@@ -111,7 +112,7 @@ def sum_distances(
         n_workers, per_task, -1, lanes
     )
     sums = unshared_rows(n_workers, per_task * lanes, np.float64)
-    out = Sums(np.zeros(len(rows)), np.full(len(rows), np.inf))
+    out = RowSums(np.zeros(len(rows)), np.full(len(rows), np.inf))
     job = _sum_distances(metric, X, rows, labels, origin, groups, (panels, sums), out)
     job.over(-(-n_panels // per_task), per_task * panel_cost, n_workers)()
     return out

@@ -1,8 +1,8 @@
 """A balanced kd-tree over a reordered copy of the rows.
 
-The root is node 1, and the children of node i are 2 i and 2 i + 1, so a summary per node is an array
-of `n_nodes` entries that is filled from the last node to the first. Every node is a run of rows.
-Every leaf but the last has exactly `LEAF_ROWS`, so leaves are whole panels and whole tiles.
+The root is node 1, and the children of node i are 2 i and 2 i + 1, so a summary per node is an
+array of `n_nodes` entries that is filled from the last node to the first. Every node is a run of
+rows. Every leaf but the last has exactly `LEAF_ROWS`, so leaves are whole panels and whole tiles.
 """
 
 from typing import Any, NamedTuple

@@ -1,9 +1,9 @@
 """Running sweeps from compiled code, for loops whose steps are too brief to wake threads for.
 
 The threads enter Numba's pool once. The first to arrive leads, by running the loop, and the others
-watch their posts for its sweeps. The leader never waits for a thread that has not taken up a post, so
-it finishes alone if the others are late or never come. The loop reaches each sweep through an address,
-and so is compiled once whatever the sweeps do.
+watch their posts for its sweeps. The leader never waits for a thread that has not taken up a post,
+so it finishes alone if the others are late or never come. The loop reaches each sweep through an
+address, and so is compiled once whatever the sweeps do.
 """
 
 from collections.abc import Sequence

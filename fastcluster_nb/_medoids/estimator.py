@@ -21,7 +21,7 @@ from .._distances.space import Space
 from .._engine.rows import read_only
 from .given_start import check_given_start
 from .labelling import nearest_by_function, nearest_column, nearest_point
-from .methods import FIXED_STARTS, METHODS, RANDOM_STARTS, Settings, Start, fit_medoids
+from .methods import FIXED_STARTS, METHODS, RANDOM_STARTS, MedoidSettings, Start, fit_medoids
 from .search import total_cost
 from .tables import FunctionTable, MatrixTable, PointTable, Table
 
@@ -186,7 +186,7 @@ class KMedoids(CenterClusterer):
         tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
         return tags
 
-    def _check_settings(self, n_rows: int, data: Data | None, n_threads: int) -> Settings:
+    def _check_settings(self, n_rows: int, data: Data | None, n_threads: int) -> MedoidSettings:
         k = check_n_clusters(self.n_clusters, n_rows)
         method = check_choice("method", self.method, METHODS)
         check_random_state(self.random_state)
@@ -210,7 +210,9 @@ class KMedoids(CenterClusterer):
             message = f"init is not random, so there is one run instead of n_init={n_init}."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
             n_init = 1
-        return Settings(k, method, starts, n_init, refines, max_iter, n_sampling, n_sampling_iter)
+        return MedoidSettings(
+            k, method, starts, n_init, refines, max_iter, n_sampling, n_sampling_iter
+        )
 
     def _check_query(self, X: Any) -> tuple[Any, Any, int]:
         """The metric, `X` as `Precomputed` or as `Data`, and the threads."""

@@ -73,7 +73,7 @@ def _install(team: Team, shop: Workshop, slot: int) -> float:
 
 @subroutine
 def _best_swap(shop: Workshop) -> tuple[float, int]:
-    """The exact change from the best swap of the measured candidate, or 0 if none gains; its slot."""
+    """The change from the measured candidate's best swap, or 0 if none gains, and its slot."""
     sums, k = shop.clustering.chunk_sums, len(shop.clustering.medoids)
     for slot in range(k + 1):
         shop.totals[slot] = 0

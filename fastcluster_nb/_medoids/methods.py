@@ -9,7 +9,7 @@ from .._base.progress import Progress
 from .._base.randomness import draw_sample
 from .._engine.rows import read_only
 from .pricing import LEAST_IMPROVEMENT
-from .search import Search, Solution, total_cost
+from .search import Outcome, Search, total_cost
 from .tables import Table
 
 METHODS = ("fasterpam", "pam", "alternate", "clara")
@@ -21,7 +21,7 @@ _KEPT_SHARE = 0.8  # Better than 0.4 or 0.6 on p-median instances, and no worse 
 Start = str | np.ndarray
 
 
-class Settings(NamedTuple):
+class MedoidSettings(NamedTuple):
     n_clusters: int
     method: str
     starts: tuple[Start, Start]  # Of the first run, and of any others.
@@ -62,7 +62,7 @@ def _build(search: Search, progress: Progress) -> None:
         progress.advance()
 
 
-def _pam(search: Search, max_iter: int, progress: Progress) -> Solution:
+def _pam(search: Search, max_iter: int, progress: Progress) -> Outcome:
     for n_iter in range(max_iter):
         swap = search.best_swap()
         if swap is None:
@@ -72,7 +72,7 @@ def _pam(search: Search, max_iter: int, progress: Progress) -> Solution:
     return search.solution(max_iter, converged=False)
 
 
-def _alternate(search: Search, max_iter: int, progress: Progress) -> Solution:
+def _alternate(search: Search, max_iter: int, progress: Progress) -> Outcome:
     table, weights, medoids = search.table, search.weights, search.medoids
     distances, labels = table.nearest(medoids)
     stale, n_iter, converged = np.arange(len(medoids)), 0, False
@@ -97,10 +97,10 @@ def _alternate(search: Search, max_iter: int, progress: Progress) -> Solution:
             stale = np.union1d(before[before != labels], labels[before != labels])
         n_iter += 1
         progress.advance()
-    return Solution(medoids, labels, total_cost(distances, weights), n_iter, converged)
+    return Outcome(medoids, labels, total_cost(distances, weights), n_iter, converged)
 
 
-def _descend(search: Search, method: str, max_iter: int, progress: Progress) -> Solution:
+def _descend(search: Search, method: str, max_iter: int, progress: Progress) -> Outcome:
     if method == "pam":
         return _pam(search, max_iter, progress)
     if method == "alternate":
@@ -108,7 +108,7 @@ def _descend(search: Search, method: str, max_iter: int, progress: Progress) -> 
     return search.solution(*search.swap_eagerly(max_iter, progress))
 
 
-def _expected_passes(settings: Settings, n_runs: int) -> float:
+def _expected_passes(settings: MedoidSettings, n_runs: int) -> float:
     k, first = settings.n_clusters, settings.starts[0]
     per_run = {"pam": min(k, settings.max_iter), "alternate": 0}.get(settings.method, _EAGER_PASSES)
     return n_runs * per_run + (k if isinstance(first, str) and first == "build" else 0)
@@ -117,11 +117,11 @@ def _expected_passes(settings: Settings, n_runs: int) -> float:
 def _clara(
     table: Table,
     weights: np.ndarray,
-    settings: Settings,
+    settings: MedoidSettings,
     start: Start,
     generator: np.random.RandomState,
     progress: Progress,
-) -> Solution:
+) -> Outcome:
     """FasterPAM on samples that each hold the best medoids so far, judged on all the rows."""
     n, k, best = table.n_rows, settings.n_clusters, None
     # By default a pass over the sample's pairs costs as much as labelling all the rows.
@@ -140,7 +140,7 @@ def _clara(
         distances, labels = table.nearest(medoids)
         inertia = total_cost(distances, weights)
         if best is None or inertia < best.inertia:
-            best, kept = Solution(medoids, labels, inertia, *outcome), medoids
+            best, kept = Outcome(medoids, labels, inertia, *outcome), medoids
         progress.advance()
     assert best is not None
     return best
@@ -149,10 +149,10 @@ def _clara(
 def fit_medoids(
     table: Table,
     weights: np.ndarray,
-    settings: Settings,
+    settings: MedoidSettings,
     generator: np.random.RandomState,
     progress: Progress,
-) -> Solution:
+) -> Outcome:
     """The run of least inertia, the first among equals."""
     best, search = None, None
     if settings.method != "clara":

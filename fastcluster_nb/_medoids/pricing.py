@@ -1,9 +1,10 @@
 """Pricing all k swaps of a candidate in one pass over the rows (Schubert and Rousseeuw 2021).
 
 Let a row of weight w lie at distances n and f from its two nearest medoids, and at d from the
-candidate. Whichever medoid leaves, the row *gains* w max(n - d, 0). If its own leaves, it also *loses*
-w min(max(d - n, 0), f - n). So the best swap changes the objective by the least loss of a cluster
-less the gain. A price is a bound below on that change: a filter, whose finds are confirmed exactly.
+candidate. Whichever medoid leaves, the row *gains* w max(n - d, 0). If its own leaves, it also
+*loses* w min(max(d - n, 0), f - n). So the best swap changes the objective by the least loss of a
+cluster less the gain. A price is a bound below on that change: a filter, whose finds are confirmed
+exactly.
 """
 
 from typing import NamedTuple

@@ -20,7 +20,7 @@ _NO_DRAWS = np.empty(0)
 _LEAST_NARROW_WEIGHT = 1e-20  # Of the largest. Lighter rows would underflow float32 sums.
 
 
-class Solution(NamedTuple):
+class Outcome(NamedTuple):
     medoids: np.ndarray
     labels: np.ndarray
     inertia: float
@@ -90,7 +90,7 @@ class Search:
         self._fill(slot, np.array([row]), _NO_DRAWS, False)
 
     def best_swap(self) -> tuple[int, int] | None:
-        """The slot and the row, the lowest among equals, of the swap that gains most, if any does."""
+        """The slot and row of the swap that gains most, if any does. Ties go to the lowest row."""
         visits, bounds = self._prices
         self.counters[loops.PRICED], found = 0, np.empty(2)
         while self.counters[loops.PRICED] < len(visits):
@@ -115,11 +115,11 @@ class Search:
             progress.reach(int(counters[loops.VISITED]) / n_places)
         return -(-int(counters[loops.VISITED]) // n_places), bool(counters[loops.QUIET] >= n_places)
 
-    def solution(self, n_iter: int, converged: bool) -> Solution:
+    def solution(self, n_iter: int, converged: bool) -> Outcome:
         n = len(self.weights)
         labels = np.empty(n, np.int32)
         job = break_ties(self._source, self._clustering, labels)
         n_chunks = len(self._clustering.chunk_sums)
         job.over(n_chunks, n * self.k * self._exact_cost / n_chunks, self.table.n_threads)()
         inertia = total_cost(self._clustering.near[:n], self.weights)
-        return Solution(self.medoids, labels, inertia, n_iter, converged)
+        return Outcome(self.medoids, labels, inertia, n_iter, converged)

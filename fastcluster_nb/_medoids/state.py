@@ -11,9 +11,9 @@ from .._engine.stored import STRIP
 
 # The sweeps that compiled loops launch.
 MEASURE, RELABEL, PREPARE, PRICE, PRICE_PART, JOIN_PARTS = range(6)
-# Their orders: the row to measure; the slot that it has just taken, or -1 to sum its swaps; the first place in the
-# visiting order to price; the number of places to price in each task; the end of those places; and
-# the number of tasks that share the rows for one strip, or 0.
+# Their orders: the row to measure; the slot that it has just taken, or -1 to sum its swaps; the
+# first place in the visiting order to price; the number of places to price in each task; the end of
+# those places; and the number of tasks that share the rows for one strip, or 0.
 CANDIDATE, SLOT, FIRST_PLACE, TASK_PLACES, STOP_PLACE, N_PARTS = range(6)
 _LEAST_CHUNK_ROWS = 512
 NEAR, GAP, WEIGHT = range(3)  # Of the terms. The gap is from the nearest medoid to the second.
@@ -40,8 +40,8 @@ class Clustering(NamedTuple):
 
 def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clustering:
     padded = (round_up(len(weights), STRIP),)
-    slots = (aligned_empty(padded, np.int32) for _ in range(2))
-    distances = (aligned_empty(padded, np.float64) for _ in range(4))
+    nearest, second = (aligned_empty(padded, np.int32) for _ in range(2))
+    near, far, beyond, column = (aligned_empty(padded, np.float64) for _ in range(4))
     medoids, is_medoid = np.empty(k, np.int64), np.empty(padded, bool)
     terms = aligned_empty((len(weights), 4), sum_type)
     terms[:, WEIGHT] = weights
@@ -49,7 +49,19 @@ def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clusteri
     chunk_rows = round_up(max(_LEAST_CHUNK_ROWS, 8 * k, math.isqrt(len(weights) * k)), STRIP)
     sums = unshared_rows(-(-len(weights) // chunk_rows), k + 1, np.float64)
     return Clustering(
-        medoids, is_medoid, weights, *slots, *distances, orders, terms, chunk_rows, sums
+        medoids,
+        is_medoid,
+        weights,
+        nearest,
+        second,
+        near,
+        far,
+        beyond,
+        column,
+        orders,
+        terms,
+        chunk_rows,
+        sums,
     )
 
 

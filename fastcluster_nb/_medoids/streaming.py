@@ -1,8 +1,9 @@
 """Pricing from the tile, cluster by cluster, with no matrix.
 
 A row takes part in a swap's price only if the candidate is nearer than its second medoid. By the
-triangle inequality, that needs the candidate within n + f of the row's own medoid. A candidate beyond
-the largest such *reach* in a cluster gains nothing there, and the cluster's loss is known in advance.
+triangle inequality, that needs the candidate within n + f of the row's own medoid. A candidate
+beyond the largest such *reach* in a cluster gains nothing there, and the cluster's loss is known in
+advance.
 """
 
 import math

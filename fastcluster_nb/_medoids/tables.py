@@ -80,7 +80,7 @@ class Table(ABC):
     def totals(
         self, candidates: np.ndarray, members: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        """Per candidate, the cost of serving all the members. `weights` covers all rows."""
+        """Per candidate, the cost of serving the sorted `members`. `weights` covers all rows."""
 
 
 def _stored_pricing(
@@ -195,7 +195,7 @@ class MatrixTable(Table):
     ) -> np.ndarray:
         labels, weights = np.zeros(len(members), np.uint32), weights[members]
         if len(members) == len(candidates) == self.n_rows:
-            return sum_columns(self._matrix, labels, weights, 1, self.n_threads)[:, 0]
+            return sum_columns(self._matrix, labels, weights, 1, self.n_threads)[candidates, 0]
         parts = np.array_split(
             candidates, min(len(candidates), 1 + 8 * len(members) * len(candidates) // BLOCK_BYTES)
         )

@@ -1,7 +1,8 @@
 """The exact sweeps: a candidate's distance to each row, and each row's medoids after a swap.
 
 A *source* gives the exact cost of serving row i from row j: as a score, which is cheaper and orders
-alike, as the distance of a score, or as part of a column of distances. `expect` starts to fetch one.
+alike, as the distance of a score, or as part of a column of distances. `expect` starts to fetch
+one.
 """
 
 from typing import Any, NamedTuple
@@ -124,7 +125,7 @@ def _admit(source: Any, clustering: Clustering, i: int, slot: int) -> None:
     at = unsigned(i)
     nearest, second = clustering.nearest[at], clustering.second[at]
     near, far, new = clustering.near[at], clustering.far[at], clustering.column[at]
-    if slot == nearest or slot == second:
+    if (slot == nearest) | (slot == second):
         if new > clustering.beyond[at]:
             _look_again(source, clustering, i)
             return

@@ -1,7 +1,7 @@
 """Searching data with many equal rows as if each occurred once.
 
-Every copy would tie, and be measured exactly. So the distinct rows are searched instead, in the order
-of their first copies. The k nearest rows are then among the copies of the k nearest of those.
+Every copy would tie, and be measured exactly. So the distinct rows are searched instead, in the
+order of their first copies. The k nearest rows are then among the copies of the k nearest of those.
 """
 
 import math

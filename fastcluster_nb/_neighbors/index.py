@@ -26,7 +26,8 @@ _SEATS_PER_TASK = 8  # So many panels share each reading of the rows.
 _COST_PER_NEIGHBOUR, _COST_TO_FIND_HOME = 2000, 5000
 _HOME_TASK_ROWS = 4096
 _ENDLESS_PATIENCE = 2**62
-# A tree that may not pay is tried on a few panels if building it costs this share of a scan at most.
+# A tree that may not pay is tried on a few panels if building it costs this share of a scan at
+# most.
 _TRIAL_SHARE, _TRIAL_PANELS = 0.06, 8
 _WALKING_OVERHEAD = 1.25  # For each row met, against a scan.
 
@@ -92,7 +93,8 @@ class _Batch(NamedTuple):
 class Index:
     """Searches `points` for the rows of `queries`, or for the points themselves if that is None.
 
-    Each query needs `k` rows, any own one included; or, if k is 0, all whose score is within `reach`.
+    Each query needs `k` rows, any own one included; or, if k is 0, all whose score is within
+    `reach`.
     """
 
     def __init__(
@@ -128,7 +130,8 @@ class Index:
 
     def _prepare_scan(self) -> None:
         self.route, self._tree = Route.SCAN, None
-        expands = _can_expand(self._space, *self._points.shape, self._n_queries)
+        n, d = self._points.shape
+        expands = _can_expand(self._space, n, d, self._n_queries)
         self._sieve = (expansion_sieve if expands else direct_sieve)(self._space, self._points)
 
     def _batches(self) -> Iterator[_Batch]:
@@ -177,9 +180,13 @@ class Index:
         n_seats = n_workers * (task_panels if tree is None else 1)
         require_memory(n_seats * lanes * list_rows * 12, f"Searching for {k:,} neighbours")
         lists = make_shortlists(n_workers, n_seats, d, dtype, ladder_height(k), list_rows)
-        rows = (self._points, self._counting) if tree is None else (tree.points, tree.numbers)
+        points, numbers = (
+            (self._points, self._counting) if tree is None else (tree.points, tree.numbers)
+        )
         room = make_room(n_workers, list_rows)
-        judge = Judge(space.tile, batch.points, batch.numbers, *rows, self._skips_own, *room)
+        judge = Judge(
+            space.tile, batch.points, batch.numbers, points, numbers, self._skips_own, *room
+        )
         errand = Errand(batch.order, task_panels * lanes, self._reach, k, self._counting)
         arguments = errand, self._sieve, lists, begin(judge, batch.numbers[batch.order])
         # Measuring a row exactly costs about as much as sifting 32.

@@ -80,7 +80,7 @@ def seat_vector(lists: Shortlists, seat: int, which: int) -> Vec:
 def seat_queries(
     lists: Shortlists, seat: int, sieve: Sieve, Q: np.ndarray, queries: np.ndarray, reach: float
 ) -> None:
-    """Begin a panel of the rows `Q[queries]`, whose neighbours' exact scores are at most `reach`."""
+    """Begin a panel of the rows `Q[queries]`, whose neighbours score at most `reach`."""
     vectors, lanes = lists.vectors[seat], lanes_of(lists.vectors)
     offsets = pack_framed(lists.panels[seat], sieve.frame, Q, queries) * sieve.offset_share
     limits = limit_at(sieve, full_like(offsets, reach * sieve.unit), offsets)

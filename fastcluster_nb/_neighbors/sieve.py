@@ -1,8 +1,8 @@
 """The tile as a filter for neighbours: the limit under which a row may still be one.
 
-A *level* is a tile score plus its lane's offset, and estimates the exact score times `unit`. If a row
-has level v, then any row that is exactly as near or nearer has a level of at most
-`growth * v + slack * offset + floor`. So has any row whose exact score times `unit` is at most v.
+A *level* is a tile score plus its lane's offset, and estimates the exact score times `unit`. If a
+row has level v, then any row that is exactly as near or nearer has a level of at most `growth * v +
+slack * offset + floor`. So has any row whose exact score times `unit` is at most v.
 """
 
 from typing import Any, NamedTuple

@@ -71,7 +71,7 @@ def scan_all(
 
 @inline
 def home_of(tree: KDTree, Q: np.ndarray, i: int, least_rows: int) -> int:
-    """The last node on the way to Q[i] that is sure to have `least_rows`. None lies below another."""
+    """The last node towards Q[i] that is sure to have `least_rows`. None lies below another."""
     node = ROOT
     while n_rows_in(tree, 2 * node + 1) >= least_rows:
         node = child_towards(tree, node, Q, i)

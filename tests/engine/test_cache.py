@@ -62,7 +62,7 @@ def test_never_stale(install):
     assert install.run() == COMPILED
     assert install.run(NUMBA_BOUNDSCHECK=1) == COMPILED
     helper = install.package / "_engine" / "exact.py"
-    helper.write_text(helper.read_text("utf-8").replace("total = 0.0", "total = 1.0"), "utf-8")
+    helper.write_text(helper.read_text("utf-8").replace("(0.0, 1)", "(1.0, 1)"), "utf-8")
     assert install.run() == "26.0 compiled"
 
 

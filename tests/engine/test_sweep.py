@@ -77,9 +77,9 @@ def test_named_tuples_have_unique_names():
         node.name
         for source in SOURCES.values()
         for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.ClassDef) and "NamedTuple" in map(ast.unparse, node.bases)
+        if isinstance(node, ast.ClassDef) and node.bases
     )
-    assert set(names.values()) == {1}
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_only_the_engine_knows_llvm():

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from fastcluster_nb._engine.jit import kernel
 from fastcluster_nb._engine.memory import load_first, store_first
-from fastcluster_nb._engine.vector_math import exp, log
+from fastcluster_nb._engine.vector_math import arcsine, exp, log
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
@@ -40,6 +40,20 @@ def test_log_is_within_two_last_places(dtype):
     near_one = 1 + np.arange(-999, 999) * info.eps
     x = np.concatenate([anywhere, rng.uniform(0.5, 2, 200_000), near_one, [info.max]]).astype(dtype)
     assert last_places(exp_and_log(x)[1], np.log(x.astype(np.longdouble))) <= 2
+
+
+@kernel
+def _arcsine(x, out):
+    for at in range(0, len(x), 16):
+        store_first(out, at, len(x) - at, arcsine(load_first(x, at, len(x) - at, 16)))
+
+
+def test_arcsine_is_within_four_last_places(dtype):
+    small = 2 ** np.linspace(-60, 0, 20_001)
+    x = np.concatenate([np.linspace(0, 1, 200_001), small, 1 - small]).astype(dtype)
+    found = np.empty_like(x)
+    _arcsine(x, found)
+    assert last_places(found, np.arcsin(x.astype(np.longdouble))) <= 4
 
 
 def test_special_values(dtype):

@@ -34,7 +34,7 @@ class Metric(NamedTuple):
     triangle: Triangle
     # A bound on the distance, given the number of features and a bound on their differences.
     largest: Callable[[int, float], float] | None = None
-    embed: Callable[[np.ndarray, int], np.ndarray] | None = None
+    embed: Callable[..., np.ndarray] | None = None  # Given rows and a number of threads.
     needs_float64: bool = False
     has_boxes: bool = True  # Whether the distance rises with each feature's difference.
     half_turn: float | None = None  # For latitudes and longitudes, in their unit.

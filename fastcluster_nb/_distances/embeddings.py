@@ -1,4 +1,4 @@
-"""Rewriting rows so that a metric becomes one that the tile can accumulate. All give float64."""
+"""Rewriting rows so that a metric becomes one that the tile can accumulate."""
 
 import math
 
@@ -26,51 +26,62 @@ _LANES = 8  # Fixed, so that sums round alike on every CPU.
 
 
 @inline
-def _piece(X: np.ndarray, i: int, f: int, origin: float) -> Vec:
-    """Some features of a row less `origin`, and zeros beyond its end."""
+def _piece(X: np.ndarray, i: int, f: int, shift: float, scale: float, mean: float) -> Vec:
+    """Some features of `(X[i] - shift) / scale - mean`, and zeros beyond its end."""
     d = X.shape[1]
     x = convert(load_first(X, i * d + f, d - f, _LANES), np.float64)
-    return where(lane_numbers(_LANES) < d - f, x - origin, 0.0)
+    return where(lane_numbers(_LANES) < d - f, (x - shift) / scale - mean, 0.0)
 
 
 @Sweep
 def _normalise(
-    task: int, worker: int, X: np.ndarray, task_rows: int, is_centred: bool, out: np.ndarray
+    task: int,
+    worker: int,
+    X: np.ndarray,
+    task_rows: int,
+    is_centred: bool,
+    origin: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     d = X.shape[1]
     for i in range(task * task_rows, min(len(X), (task + 1) * task_rows)):
         prefetch_row(X, i + _ROWS_AHEAD)
         # Taking away a value of the row's own makes a constant row exactly zero.
-        origin, largest, at = (
-            np.float64(X[i, 0]) if is_centred else 0.0,
-            splat(0.0, _LANES),
-            i * (d + 1),
-        )
+        shift = np.float64(X[i, 0]) if is_centred else 0.0
+        largest = sums = squares = splat(0.0, _LANES)
         for f in range(0, d, _LANES):
-            largest = maximum(abs(_piece(X, i, f, origin)), largest)
-        scale, sums = greatest_lane(largest), splat(0.0, _LANES)
-        out[i, d] = scale == 0
-        # Now no square overflows or underflows, and exact multiples of a row have the same bits.
+            largest = maximum(abs(_piece(X, i, f, shift, 1.0, 0.0)), largest)
+        # Scaled, no square overflows or underflows, and exact multiples of a row have the same
+        # bits.
+        is_zero = greatest_lane(largest) == 0
+        scale = 1.0 if is_zero else greatest_lane(largest)
+        for f in range(0, d if is_centred else 0, _LANES):
+            sums += _piece(X, i, f, shift, scale, 0.0)
+        mean = sum_lanes(sums) / d if is_centred else 0.0
         for f in range(0, d, _LANES):
-            x = _piece(X, i, f, origin) / (scale if scale else 1.0)
-            store_first(out, at + f, d - f, x)
-            sums += x
-        if scale:
-            mean, squares = sum_lanes(sums) / d if is_centred else 0.0, splat(0.0, _LANES)
-            row = out[i : i + 1]
-            for f in range(0, d, _LANES):
-                x = where(lane_numbers(_LANES) < d - f, _piece(row, 0, f, mean), 0.0)
-                squares += x * x
-            factor = 1 / math.sqrt(sum_lanes(squares))
-            for f in range(0, d, _LANES):
-                store_first(out, at + f, d - f, _piece(row, 0, f, mean) * factor)
+            x = _piece(X, i, f, shift, scale, mean)
+            squares += x * x
+        factor = 0.0 if is_zero else 1 / math.sqrt(sum_lanes(squares))
+        for f in range(0, d, _LANES):
+            x = _piece(X, i, f, shift, scale, mean) * factor - load_first(origin, f, d - f, _LANES)
+            store_first(out, i * (d + 1) + f, d - f, x)
+        out[i, d] = is_zero - origin[d]
 
 
-def unit_rows(X: np.ndarray, n_threads: int, is_centred: bool = False) -> np.ndarray:
-    """Rows of length 1. A last feature is 1 for zero rows, which sets them square to all others."""
+def unit_rows(
+    X: np.ndarray, n_threads: int, is_centred: bool = False, origin: np.ndarray | None = None
+) -> np.ndarray:
+    """Rows of length 1. A last feature is 1 for zero rows, which sets them square to all others.
+
+    With an `origin` among such rows, the result is their differences from it, rounded to float32.
+    """
     n, d = X.shape
-    out, task_rows = np.empty((n, d + 1)), max(1, _TASK_CELLS // d)
-    job = _normalise(read_only(X), task_rows, is_centred, out)
+    out, task_rows = (
+        np.empty((n, d + 1), np.float64 if origin is None else np.float32),
+        max(1, _TASK_CELLS // d),
+    )
+    origin = np.zeros(d + 1) if origin is None else origin
+    job = _normalise(read_only(X), task_rows, is_centred, origin, out)
     job.over(-(-n // task_rows), task_rows * (1000 + 60 * d), n_threads)()
     return out
 

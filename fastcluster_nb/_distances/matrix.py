@@ -9,7 +9,6 @@ from .._engine.budget import can_cache, require_memory
 from .._engine.endings import StoreDistances
 from .._engine.jit import inline
 from .._engine.memory import aligned_empty, lanes_of, load_first, round_up, store_first
-from .._engine.metrics import Cosine
 from .._engine.packing import make_panels, pack, panel_lanes
 from .._engine.rows import read_only
 from .._engine.simd import Vec, transpose, unrolled
@@ -117,20 +116,14 @@ def fill_matrix(space: Space, X: Data, Y: Data, out: np.ndarray) -> None:
     space.check_representable(out.dtype)
     is_narrow = space.fits_float32 and out.dtype == space.result_type == np.float32
     panel_type = np.dtype(np.float32 if is_narrow else np.float64)
+    if is_narrow and space.metric.embed:
+        space = space.narrowed(X)
     is_tall = X.rows.n_rows >= Y.rows.n_rows
     short = space.points(Y if is_tall else X)
-    blocks = space.blocks(X if is_tall else Y)
-    if is_narrow and isinstance(space.tile, Cosine):
-        # Rows far from zero all point one way, and their differences must survive the rounding.
-        origin = short[:: -(-len(short) // 31)].mean(axis=0)
-        blocks = (
-            (start, np.subtract(B, origin, np.empty(B.shape, panel_type))) for start, B in blocks
-        )
-        short = np.subtract(short, origin, np.empty(short.shape, panel_type))
     if X is Y:
         store_distances(space.tile, short, short, out, panel_type, space.n_threads)
         return
-    for start, block in blocks:
+    for start, block in space.blocks(X if is_tall else Y):
         if is_tall:
             store_distances(space.tile, block, short, out[start:], panel_type, space.n_threads)
         else:

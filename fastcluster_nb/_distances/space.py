@@ -1,7 +1,10 @@
 """A metric applied to a call's data: the checks, the types, and the rows that the tile reads."""
 
+import copy
 import math
 from collections.abc import Iterator
+from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -112,6 +115,16 @@ class Space:
         if self.metric.embed:
             return read_only(self.metric.embed(X, self.n_threads))
         return read_only(X.astype(self.point_type, copy=False))
+
+    def narrowed(self, data: Data) -> Self:
+        """For unit rows: the space whose points are float32, and so not exact.
+
+        Rows far from zero all point one way, so the points are taken about a typical one of `data`.
+        """
+        assert self.metric.embed is not None
+        narrow, origin = copy.copy(self), np.array(self.embed(data.rows.typical_row()[None])[0])
+        narrow.metric = self.metric._replace(embed=partial(self.metric.embed, origin=origin))
+        return narrow
 
     def _is_in_place(self, data: Data) -> bool:
         return not self.metric.embed and data.rows.dtype == self.point_type

@@ -35,6 +35,8 @@ from .state import (
 VISITED, QUIET, PRICED, SWAPS, PREPARED, CONFIRMED, FILLED = range(7)
 N_COUNTERS = 7
 _COST_TO_SUM, _COST_TO_RELABEL = 80, 100  # Per row, but for measuring.
+# Per thread and launch, with no cluster skipped. Long runs of candidates fill the panels best.
+_MOST_PRICING_COST = 10 * COST_PER_CALL
 
 
 class Workshop(NamedTuple):
@@ -92,7 +94,7 @@ def _best_swap(shop: Workshop) -> tuple[float, int]:
 def _price(team: Team, shop: Workshop, first: int, wanted: int) -> int:
     """Price about `wanted` places from `first`, a multiple of `STRIP`. Returns their end."""
     orders, n_threads = shop.clustering.orders, size_of(team)
-    n_strips = min(wanted, int(COST_PER_CALL * n_threads / shop.price_cost)) // STRIP
+    n_strips = min(wanted // STRIP, int(_MOST_PRICING_COST / (STRIP * shop.price_cost)) * n_threads)
     n_parts = members_for(team, n_threads, STRIP * shop.price_cost / n_threads)
     orders[FIRST_PLACE] = first
     if n_strips < max(n_parts, 2):

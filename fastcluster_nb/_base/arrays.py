@@ -122,6 +122,8 @@ def check_labels(labels: Any, n_rows: int) -> np.ndarray:
     values = np.asarray(labels)
     if values.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"labels has shape {values.shape}; expected ({n_rows},).")
+    if values.dtype.kind == "U" and not isinstance(labels, np.ndarray):
+        values = np.asarray(labels, object)  # NumPy would have turned numbers and NaN into text.
     values = values.ravel()
     if np.ma.is_masked(labels) or values.dtype.kind in "fOmM":
         is_missing = (

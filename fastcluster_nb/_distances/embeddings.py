@@ -87,18 +87,21 @@ def unit_rows(
 
 
 @Sweep
-def _wrap(task: int, worker: int, X: np.ndarray, to_radians: float, out: np.ndarray) -> None:
+def _wrap(task: int, worker: int, X: np.ndarray, half_turn: float, out: np.ndarray) -> None:
+    to_radians = math.pi / half_turn
     for i in range(task * _TASK_CELLS, min(len(X), (task + 1) * _TASK_CELLS)):
-        latitude, longitude = X[i, 0] * to_radians, X[i, 1] * to_radians
-        out[i, 0] = math.cos(latitude) * math.cos(longitude)
-        out[i, 1] = math.cos(latitude) * math.sin(longitude)
+        # A place with several coordinates, as a pole has, must still get one point.
+        longitude = X[i, 1] - 2 * half_turn if X[i, 1] >= half_turn else np.float64(X[i, 1])
+        latitude, longitude = X[i, 0] * to_radians, longitude * to_radians
+        ring = 0.0 if 2 * abs(X[i, 0]) == half_turn else math.cos(latitude)
+        out[i, 0], out[i, 1] = ring * math.cos(longitude), ring * math.sin(longitude)
         out[i, 2] = math.sin(latitude)
 
 
 def on_sphere(X: np.ndarray, n_threads: int, half_turn: float) -> np.ndarray:
     """The unit vectors of latitudes and longitudes."""
     out = np.empty((len(X), 3))
-    job = _wrap(read_only(X), math.pi / half_turn, out)
+    job = _wrap(read_only(X), half_turn, out)
     job.over(-(-len(X) // _TASK_CELLS), 3000 * _TASK_CELLS, n_threads)()
     return out
 

@@ -42,6 +42,19 @@ def _check_partition(labels: Any, sample_weight: Any, n: int) -> _Partition:
     return _Partition(numbers[codes], read_only(weights), totals[totals > 0])
 
 
+def _weights_of_others(partition: _Partition) -> np.ndarray:
+    """Per row, the weight of the rest of its cluster."""
+    labels, weights, total_weights = partition
+    totals = np.append(total_weights, 0)[labels]
+    own = np.minimum(weights, 1)  # A greater weight stands for copies, of which one is the row.
+    others, heavy = totals - own, np.flatnonzero(weights > 0.75 * totals)
+    if len(heavy):  # There the difference may cancel.
+        light = weights.copy()
+        light[heavy] = 0
+        others[heavy] = np.bincount(labels, light)[labels[heavy]] + (weights[heavy] - own[heavy])
+    return others
+
+
 def _sums_by_tile(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> RowSums:
     labels, weights, total_weights = partition
     k, points = len(total_weights), space.points(data)
@@ -55,9 +68,8 @@ def _sums_by_tile(space: Space, data: Data, partition: _Partition, rows: np.ndar
 
 def _sums_by_moments(space: Space, data: Data, partition: _Partition, rows: np.ndarray) -> RowSums:
     """In squared distances between points, of which the metric is a constant multiple."""
-    origin = space.embed(data.rows.typical_row()[None])[0].astype(np.float64)
     labels, weights, total_weights = partition
-    groups = group_moments(space.blocks(data), labels, weights, len(total_weights), origin)
+    groups, origin = group_moments(space.blocks(data), labels, weights, len(total_weights))
     parts = []
     for start, X in space.blocks(data):
         own = rows[slice(*np.searchsorted(rows, [start, start + len(X)]))]
@@ -110,10 +122,7 @@ class _Silhouette:
 
     def widths(self, rows: np.ndarray) -> np.ndarray:
         """The silhouettes of these rows, given in rising order, in float64."""
-        labels, weights, total_weights = self.partition
-        sums = self._sums(rows.astype(np.uint32))
-        # A weight of 1 or more stands for copies, of which just one is the row itself.
-        others = np.append(total_weights, 0)[labels[rows]] - np.minimum(weights[rows], 1)
+        sums, others = self._sums(rows.astype(np.uint32)), _weights_of_others(self.partition)[rows]
         own = np.divide(sums.own, others, out=np.zeros(len(rows)), where=others > 0)
         larger = np.maximum(own, sums.nearest_other)
         is_defined = (others > 0) & (larger > 0)

@@ -10,6 +10,7 @@ from .._engine.metrics import distance_of_total
 from .._engine.packing import make_panels, pack, panel_lanes
 from .._engine.rows import read_only
 from .._engine.simd import Vec, convert, fma
+from .._engine.spans import enter_span, make_span, run_in_spans
 from .._engine.stored import STRIP, as_stored, scan_strip
 from .._engine.sweep import COST_PER_CALL, Sweep, workers_for
 from .._engine.tile import scan
@@ -68,18 +69,21 @@ def _sum_distances(
     origin: np.ndarray,
     groups: Groups,
     scratch: tuple[np.ndarray, np.ndarray],
+    span: np.ndarray,
     out: RowSums,
 ) -> None:
+    task, worker, begin, end = enter_span(span, task, worker)
     panels, sums = scratch[0][worker], scratch[1][worker]
     lanes = lanes_of(panels)
     start = task * len(panels) * lanes
     rows = rows[start : start + len(panels) * lanes]
     for first in range(0, len(rows), lanes):
         pack(panels[first // lanes], X, rows[first : first + lanes], origin, 1.0)
-    ending, begin = _AddDistances(metric, groups.weights), 0
+    ending = _AddDistances(metric, groups.weights)
     for group in range(len(groups.ends)):
-        for at in range(begin, groups.ends[group], _PIECE_ROWS):
-            picks = groups.members[at : min(at + _PIECE_ROWS, groups.ends[group])]
+        stop = min(groups.ends[group], end)
+        for at in range(begin, stop, _PIECE_ROWS):
+            picks = groups.members[at : min(at + _PIECE_ROWS, stop)]
             for first in range(0, len(rows), lanes):
                 so_far = load(sums, first, load_wide(panels, 0))
                 store(
@@ -87,8 +91,9 @@ def _sum_distances(
                     first,
                     scan(metric, ending, so_far, panels[first // lanes], groups.points, picks),
                 )
-        _close_group(sums, labels[start : start + len(rows)], groups, group, out, start)
-        begin = groups.ends[group]
+        if begin < groups.ends[group] <= end:
+            _close_group(sums, labels[start : start + len(rows)], groups, group, out, start)
+        begin = max(begin, stop)
 
 
 def sum_distances(
@@ -113,8 +118,11 @@ def sum_distances(
     )
     sums = unshared_rows(n_workers, per_task * lanes, np.float64)
     out = RowSums(np.zeros(len(rows)), np.full(len(rows), np.inf))
-    job = _sum_distances(metric, X, rows, labels, origin, groups, (panels, sums), out)
-    job.over(-(-n_panels // per_task), per_task * panel_cost, n_workers)()
+    span = make_span()
+    job = _sum_distances(metric, X, rows, labels, origin, groups, (panels, sums), span, out)
+    run_in_spans(
+        job, span, -(-n_panels // per_task), per_task * panel_cost, len(groups.members), n_workers
+    )
     return out
 
 

@@ -202,7 +202,9 @@ class KMedoids(CenterClusterer):
             later = "k-medoids++" if name == "auto" else name
             starts = "build" if (name, method) == ("auto", "pam") else later, later
         else:
-            rows = check_given_start(self.init, k, n_rows, data, n_threads)
+            rows = check_given_start(
+                self.init, k, n_rows, data, check_metric(self.metric, self.p), n_threads
+            )
             starts = rows, rows
         refines = isinstance(self.init, str) and self.init == "auto"
         is_fixed = isinstance(starts[1], np.ndarray) or starts[1] in FIXED_STARTS

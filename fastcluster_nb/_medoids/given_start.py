@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._base.inputs import Data, check_centers
-from .._distances.catalogue import METRICS
+from .._distances.catalogue import METRICS, Metric
 from .._distances.space import Space
 from .._neighbors.nearest import find_nearest
 
@@ -24,11 +24,13 @@ def _check_row_numbers(rows: np.ndarray, k: int, n_rows: int) -> np.ndarray:
     return rows.astype(np.int64)
 
 
-def _nearest_distinct_rows(centers: np.ndarray, data: Data, n_threads: int) -> np.ndarray:
+def _nearest_distinct_rows(
+    centers: np.ndarray, data: Data, metric: Metric, n_threads: int
+) -> np.ndarray:
     """Each centre takes its nearest row. Of several that want one, the later ones look further."""
     if np.array_equal(centers, narrow := centers.astype(data.rows.dtype)):
         centers = narrow  # Spares a float64 copy of the data.
-    space = Space(METRICS["euclidean"], data, Data(centers, None, n_threads), n_threads)
+    space = Space(metric, data, Data(centers, None, n_threads, name="init"), n_threads)
     points, rows, taken = space.points(data), np.full(len(centers), -1), set()
     n_choices = 1
     while len(left := np.flatnonzero(rows < 0)):
@@ -42,7 +44,7 @@ def _nearest_distinct_rows(centers: np.ndarray, data: Data, n_threads: int) -> n
 
 
 def check_given_start(
-    init: Any, k: int, n_rows: int, data: Data | None, n_threads: int
+    init: Any, k: int, n_rows: int, data: Data | None, metric: Any, n_threads: int
 ) -> np.ndarray:
     """`data` is None for a precomputed matrix."""
     try:
@@ -51,4 +53,5 @@ def check_given_start(
         raise ValueError(f"Invalid init: {error}") from error
     if data is None or array.ndim != 2:
         return _check_row_numbers(array, k, n_rows)
-    return _nearest_distinct_rows(check_centers(init, "init", k, data), data, n_threads)
+    metric = metric if isinstance(metric, Metric) else METRICS["euclidean"]
+    return _nearest_distinct_rows(check_centers(init, "init", k, data), data, metric, n_threads)

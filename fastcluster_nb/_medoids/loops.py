@@ -43,6 +43,10 @@ class Workshop(NamedTuple):
     clustering: Clustering
     prices: Prices
     totals: np.ndarray  # Room for the sum of the chunks' sums.
+    originals: np.ndarray  # Per row, its first copy.
+    turned_down: (
+        np.ndarray
+    )  # Per original, the number of swaps made when a copy last gained nothing.
     exact_cost: float  # Of one exact distance.
     price_cost: float  # Of pricing one candidate.
     most_task_places: int
@@ -112,9 +116,11 @@ def _price(team: Team, shop: Workshop, first: int, wanted: int) -> int:
 
 
 @inline
-def _is_candidate(shop: Workshop, place: int) -> bool:
+def _is_candidate(shop: Workshop, place: int, n_swaps: int) -> bool:
     row = shop.prices.visits[place]
-    return row < len(shop.clustering.weights) and not shop.clustering.is_medoid[row]
+    if row >= len(shop.originals) or shop.clustering.is_medoid[row]:
+        return False
+    return shop.turned_down[shop.originals[row]] != n_swaps
 
 
 @Sweep
@@ -131,7 +137,7 @@ def swap_eagerly(
         place = counters[VISITED] % len(visits)
         if place == 0:
             counters[PRICED] = 0
-        if _is_candidate(shop, place):
+        if _is_candidate(shop, place, counters[SWAPS]):
             # While each candidate brings a swap, pricing a strip costs more than confirming one.
             is_hot = counters[QUIET] == 0 and bounds[place] < 0
             if place >= counters[PRICED] and not is_hot:
@@ -150,6 +156,8 @@ def swap_eagerly(
                     budget -= _install(team, shop, slot)
                     counters[SWAPS] += 1
                     counters[QUIET], counters[PRICED] = -1, 0
+                else:
+                    shop.turned_down[shop.originals[visits[place]]] = counters[SWAPS]
         counters[VISITED] += 1
         counters[QUIET] += 1
 

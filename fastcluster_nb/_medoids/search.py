@@ -51,8 +51,17 @@ class Search:
             jobs += self.pricing.jobs
             price_cost, task_places = self.pricing.pair_cost * n, self.pricing.most_task_places
         self._crew = Crew(jobs, n_workers)
+        originals = table.originals() if n_passes else np.empty(0, np.int32)
         costs = float(self._exact_cost), float(price_cost)
-        self._shop = loops.Workshop(clustering, self._prices, np.empty(k + 1), *costs, task_places)
+        self._shop = loops.Workshop(
+            clustering,
+            self._prices,
+            np.empty(k + 1),
+            originals,
+            np.empty(n, np.int64),
+            *costs,
+            task_places,
+        )
         self.counters = np.zeros(loops.N_COUNTERS, np.int64)
 
     @property
@@ -95,7 +104,10 @@ class Search:
         self.counters[loops.PRICED], found = 0, np.empty(2)
         while self.counters[loops.PRICED] < len(visits):
             self._crew.run(loops.price_on, self._shop, self.counters)
-        is_open = (bounds < 0) & (visits < len(self.weights)) & ~self._clustering.is_medoid[visits]
+        # A later copy of a row gains just as much, or nothing if that row is a medoid.
+        n, is_new = len(self.weights), ~self._clustering.is_medoid
+        is_new[:n] &= self._shop.originals == np.arange(n)
+        is_open = (bounds < 0) & (visits < n) & is_new[visits]
         best = 0.0, -1, -1
         for place in np.flatnonzero(is_open)[np.argsort(bounds[is_open])]:
             if bounds[place] > best[0]:
@@ -109,6 +121,7 @@ class Search:
         counters, n_places = self.counters, len(self._prices.visits)
         counters.fill(0)
         self._prices.bounds.fill(-np.inf)
+        self._shop.turned_down.fill(-1)
         stop = min(max_iter * n_places, np.iinfo(np.int64).max)
         while counters[loops.VISITED] < stop and counters[loops.QUIET] < n_places:
             self._crew.run(loops.swap_eagerly, self._shop, counters, stop)

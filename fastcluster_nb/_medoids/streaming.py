@@ -24,7 +24,7 @@ from .pricing import Prices, add_row, sum_error, task_places
 from .state import N_PARTS, Clustering
 
 _PIECE_ROWS = 256  # All of a task's panels take each piece of a cluster while it is in the cache.
-_REACH, _COST, _REMOVAL = range(3)
+_REACH, _SLACK, _REMOVAL = range(3)
 _MINUS_GAIN, _LEAST_LOSS, _PACKED_MINUS_GAIN, _PACKED_LOSS = range(4)
 _CANDIDATES, _PACKED, _PACKED_PLACES = range(3)
 
@@ -35,7 +35,7 @@ class Clusters(NamedTuple):
     members: np.ndarray
     ends: np.ndarray
     medoids: np.ndarray  # As picks.
-    # Per cluster: its reach; its part of the objective, plus what underflow may hide of that; and
+    # Per cluster: its reach; how far the tile's error in its distances may move a price; and
     # the loss if its medoid leaves with none in its place.
     summaries: np.ndarray
 
@@ -100,7 +100,7 @@ def prepare_streamed(
             members[unsigned(ends[slot])] = i
             ends[slot] += 1
     for slot in range(len(ends)):
-        reach = cost = removal = 0.0
+        reach = slack = removal = 0.0
         for i in members[ends[slot - 1] if slot else 0 : ends[slot]]:
             near, far = clustering.near[i], clustering.far[i]
             own_reach = near + far
@@ -108,10 +108,10 @@ def prepare_streamed(
                 own_reach += cross_term * math.sqrt(near) * math.sqrt(far)
             if not own_reach <= reach:
                 reach = own_reach if own_reach < np.inf else np.inf
-            cost += weights[i] * (near * pricing.error + pricing.floor)
+            slack += weights[i] * (near * pricing.error + pricing.floor)
             removal += weights[i] * (far - near)
         summaries[slot, _REACH] = reach * (1 + 4 * pricing.error) + 4 * pricing.floor
-        summaries[slot, _COST], summaries[slot, _REMOVAL] = 2 * cost, removal
+        summaries[slot, _SLACK], summaries[slot, _REMOVAL] = 2 * slack, removal
 
 
 class _MarkWithinReach(NamedTuple):
@@ -251,7 +251,7 @@ def price_streamed(
         )
         for q in range(n_packed):
             p = signed(rows[_PACKED_PLACES, q])
-            sums[_MINUS_GAIN, p] += sums[_PACKED_MINUS_GAIN, q] - summaries[slot, _COST]
+            sums[_MINUS_GAIN, p] += sums[_PACKED_MINUS_GAIN, q] - summaries[slot, _SLACK]
             sums[_LEAST_LOSS, p] = min(sums[_LEAST_LOSS, p], sums[_PACKED_LOSS, q])
     if not n_parts:
         _set_bounds(pricing, clustering, prices, first, stop, pricing.sums[worker : worker + 1])

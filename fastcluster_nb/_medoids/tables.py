@@ -20,6 +20,7 @@ from .._engine.memory import round_up
 from .._engine.rows import BLOCK_BYTES, read_only
 from .._engine.stored import STRIP, as_stored
 from .._engine.sweep import Job
+from .._neighbors.copies import first_copies, has_many_copies
 from .labelling import nearest_by_function, nearest_column, nearest_point
 from .pricing import Prices
 from .state import Clustering
@@ -53,6 +54,10 @@ class Pricing(NamedTuple):
 class Table(ABC):
     n_rows: int
     n_threads: int
+
+    def originals(self) -> np.ndarray:
+        """Per row, the first row known to serve all others just as it does."""
+        return np.arange(self.n_rows, dtype=np.int32)
 
     @abstractmethod
     def source(self) -> tuple[PointSource | MatrixSource, float]:
@@ -109,6 +114,10 @@ class PointTable(Table):
     @functools.cached_property
     def _points(self) -> np.ndarray:
         return self._space.points(self._data)
+
+    def originals(self) -> np.ndarray:
+        is_worthwhile = has_many_copies(self._points, self.n_rows)
+        return first_copies(self._points) if is_worthwhile else super().originals()
 
     def source(self) -> tuple[PointSource, float]:
         space, points = self._space, self._points

@@ -54,7 +54,8 @@ def _find_firsts(
         firsts[i] = table[at]
 
 
-def _first_copies(points: np.ndarray) -> np.ndarray:
+def first_copies(points: np.ndarray) -> np.ndarray:
+    """Per row, the first row that has the same bits."""
     n, words = len(points), read_only(points.view(np.int32))
     table, firsts = np.full(2 << n.bit_length(), -1, np.int32), np.empty(n, np.int32)
     step = max(1, _CELLS_PER_CALL // (words.shape[1] + 8))
@@ -70,13 +71,13 @@ def has_many_copies(points: np.ndarray, n_queries: int) -> bool:
         return False
     size = 4 * math.isqrt(n)  # One other copy of each row makes 8 equal pairs.
     rows = np.unique((np.arange(size) ** 2 * math.pi % 1 * n).astype(np.int64))
-    counts = np.bincount(_first_copies(points[rows]))
+    counts = np.bincount(first_copies(points[rows]))
     other_copies = int(counts @ (counts - 1)) * n / len(rows) ** 2
     return other_copies * min(1, n_queries / n) >= _LEAST_OTHER_COPIES
 
 
 def find_copies(points: np.ndarray) -> Copies:
-    firsts = _first_copies(points)
+    firsts = first_copies(points)
     kinds = (np.cumsum(firsts == np.arange(len(points))) - 1)[firsts]
     members = np.sort(kinds << 32 | np.arange(len(points))).astype(np.uint32)
     return Copies(kinds, members, np.concatenate([[0], np.cumsum(np.bincount(kinds))]))

@@ -14,6 +14,7 @@ from .._engine.kdtree import MOST_DEPTH, KDTree, build_cost, build_tree
 from .._engine.memory import unshared_rows
 from .._engine.metrics import Expansion
 from .._engine.packing import panel_lanes
+from .._engine.spans import make_span, run_in_spans
 from .._engine.sweep import COST_PER_CALL, workers_for
 from .collectors import MET, WASTED, Judge, make_room
 from .shortlist import ladder_height, make_shortlists
@@ -29,6 +30,7 @@ _ENDLESS_PATIENCE = 2**62
 # A tree that may not pay is tried on a few panels if building it costs this share of a scan at
 # most.
 _TRIAL_SHARE, _TRIAL_PANELS = 0.06, 8
+_LEAST_QUERIES_TO_PREVIEW, _PREVIEW_PANELS = 8192, 32
 _WALKING_OVERHEAD = 1.25  # For each row met, against a scan.
 
 # Given a judge and the numbers of the queries to come, a collector that starts those afresh.
@@ -118,15 +120,39 @@ class Index:
             self._tree: KDTree | None = build_tree(points, space.n_threads)
             self._sieve = direct_sieve(space, self._tree.points)
 
-    def search(self, begin: Begin, is_wanted: np.ndarray | None = None) -> None:
-        """Collect the neighbours of all queries, or of those wanted."""
+    def search(
+        self,
+        begin: Begin,
+        is_wanted: np.ndarray | None = None,
+        preview: Callable[[np.ndarray], None] | None = None,
+    ) -> None:
+        """Collect the neighbours of all queries, or of those wanted.
+
+        A long search starts with a spread of the queries, and then gives `preview` their numbers.
+        """
         for batch in self._batches():
             if is_wanted is not None:
                 batch = batch._replace(order=batch.order[is_wanted[batch.numbers[batch.order]]])
             if self.route is Route.TRY_TREE:
                 self._try_tree(batch, begin)
-            while len(batch.order) and self._run(batch, begin) is None:
-                self._sieve = direct_sieve(self._space, self._points)
+            if preview and len(batch.order) >= _LEAST_QUERIES_TO_PREVIEW:
+                sample, batch = self._split(batch, _PREVIEW_PANELS)
+                self._finish(sample, begin)
+                preview(sample.numbers[sample.order])
+            self._finish(batch, begin)
+
+    def _finish(self, batch: _Batch, begin: Begin) -> None:
+        while len(batch.order) and self._run(batch, begin) is None:
+            self._sieve = direct_sieve(self._space, self._points)
+
+    def _split(self, batch: _Batch, n_panels: int) -> tuple[_Batch, _Batch]:
+        """At most so many panels, evenly spread, and the rest."""
+        lanes = panel_lanes(self._space.panel_type)
+        step = (len(batch.order) - 1) // lanes // n_panels + 1
+        is_taken = np.resize(np.repeat(np.arange(step) == step // 2, lanes), len(batch.order))
+        return batch._replace(order=batch.order[is_taken]), batch._replace(
+            order=batch.order[~is_taken]
+        )
 
     def _prepare_scan(self) -> None:
         self.route, self._tree = Route.SCAN, None
@@ -155,10 +181,7 @@ class Index:
 
     def _try_tree(self, batch: _Batch, begin: Begin) -> None:
         space, (n, d) = self._space, self._points.shape
-        panels = np.arange(len(batch.order)) // panel_lanes(space.panel_type)
-        step = int(panels[-1]) // _TRIAL_PANELS + 1
-        is_tried = panels % step == step // 2
-        met = self._run(batch._replace(order=batch.order[is_tried]), begin)
+        met = self._run(self._split(batch, _TRIAL_PANELS)[0], begin)
         assert met is not None
         self.route = Route.TREE
         if met * _WALKING_OVERHEAD * _pair_cost(space, d) > _scan_cost(
@@ -172,7 +195,7 @@ class Index:
         is_expanded = isinstance(self._sieve.metric, Expansion)
         dtype = np.dtype(np.float32) if is_expanded else space.panel_type
         lanes, list_rows = panel_lanes(dtype), 2 * min(k + 32, n + 1)
-        panel_cost = lanes * (n * _pair_cost(space, d) + (k + 1) * _COST_PER_NEIGHBOUR)
+        panel_cost = lanes * (n * _pair_cost(space, d) + (k + 1) * (_COST_PER_NEIGHBOUR + 400 * d))
         n_panels = -(-len(batch.order) // lanes)
         n_workers = workers_for(n_panels, panel_cost, space.n_threads)
         brief = int(COST_PER_CALL // panel_cost)
@@ -192,12 +215,15 @@ class Index:
         # Measuring a row exactly costs about as much as sifting 32.
         fair_waste = len(batch.order) * (n // 32 + 4 * k + 16) // n_workers
         patience = fair_waste if is_expanded else _ENDLESS_PATIENCE
+        n_tasks, task_cost = -(-n_panels // task_panels), task_panels * panel_cost
         if tree is None:
-            job = scan_all(*arguments, patience)
+            span = make_span()
+            run_in_spans(
+                scan_all(*arguments, patience, span), span, n_tasks, task_cost, n, n_workers
+            )
         else:
             trails = unshared_rows(n_workers, 2 * panel_lanes(np.int32) + MOST_DEPTH + 2, np.int32)
-            job = walk_tree(*arguments, tree, trails)
-        job.over(-(-n_panels // task_panels), task_panels * panel_cost, n_workers)()
+            walk_tree(*arguments, tree, trails).over(n_tasks, task_cost, n_workers)()
         return (
             None
             if judge.tally[:, WASTED].max() > patience

@@ -8,6 +8,7 @@ from .._engine.budget import can_cache, require_memory
 from .._engine.rows import read_only
 from .collectors import Nearest
 from .copies import expand, find_copies, has_many_copies
+from .few import close_rows
 from .index import Index, count_queries
 
 Answer = tuple[np.ndarray, np.ndarray]
@@ -36,6 +37,10 @@ def find_nearest(
     """Distances of `dtype` and indices, nearest first. With no `queries`, the points are those."""
     n_queries = count_queries(points, queries)
     out = _empty_answer(n_queries, k, dtype)
+    rows = close_rows(space, points, queries, k)
+    if rows is not None:
+        _search(space, read_only(points[rows]), queries, skips_own, out)
+        return out[0], rows[out[1]]
     if not (can_cache(points.nbytes) and has_many_copies(points, n_queries)):
         _search(space, points, queries, skips_own, out)
         return out

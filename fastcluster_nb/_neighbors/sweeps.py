@@ -16,6 +16,7 @@ from .._engine.kdtree import (
 )
 from .._engine.memory import lanes_of, load_wide
 from .._engine.simd import bits
+from .._engine.spans import enter_span
 from .._engine.sweep import Sweep
 from .collectors import MET, WASTED
 from .shortlist import (
@@ -48,16 +49,18 @@ def scan_all(
     lists: Shortlists,
     collector: Any,
     patience: int,
+    span: np.ndarray,
 ) -> None:
     """A task's panels take each piece of the rows in turn, while it is in the cache.
 
     A worker that has measured more than `patience` rows in vain does no more.
     """
+    task, worker, begin, end = enter_span(span, task, worker)
     if collector.judge.tally[worker, WASTED] > patience:
         return
     queries, lanes = errand.queries[task * errand.task_queries :], lanes_of(lists.panels)
     first_seat, n = worker * (errand.task_queries // lanes), len(errand.counting)
-    for start in range(0, n, PIECE_ROWS):
+    for start in range(begin, end, PIECE_ROWS):
         picks = errand.counting[start : start + PIECE_ROWS]
         for first in range(0, min(len(queries), errand.task_queries), lanes):
             seat, own = first_seat + first // lanes, queries[first : first + lanes]

@@ -15,9 +15,11 @@ from .._engine.budget import require_memory
 from .._engine.exact import distance_at
 from .._engine.jit import kernel, unsigned
 from .._engine.memory import aligned_empty, round_up
+from .._engine.rows import read_only
 from .._engine.sorting import SORT_LANES, sort_pairs
 from .._engine.sweep import Sweep
 from .collectors import Judge, Within
+from .few import close_rows
 from .index import Index, count_queries
 
 _FIRST_ROOM = 8  # Neighbours a query. A search for near-duplicates seldom finds more.
@@ -65,9 +67,27 @@ def find_within(
     space: Space, points: np.ndarray, queries: Data | None, radius: float, skips_own: bool
 ) -> sparse.csr_matrix:
     """With no `queries`, the points are those."""
+    rows = close_rows(space, points, queries, radius=radius)
+    if rows is None:
+        return _search_twice(space, points, queries, radius, skips_own)
+    found = _search_twice(space, read_only(points[rows]), queries, radius, skips_own)
+    return sparse.csr_matrix(
+        (found.data, rows[found.indices], found.indptr), shape=(found.shape[0], len(points))
+    )
+
+
+def _search_twice(
+    space: Space, points: np.ndarray, queries: Data | None, radius: float, skips_own: bool
+) -> sparse.csr_matrix:
     n_queries, dtype = count_queries(points, queries), space.result_type
     index = Index(space, points, queries, skips_own, reach=_score_at(space.tile, radius))
     counts = np.empty(n_queries, np.int64)
+
+    def refuse_early(sampled: np.ndarray) -> None:
+        # Half an estimate that leaves out the fullest rows: an answer that fits is not refused.
+        usual = np.sort(counts[sampled])[: len(sampled) * 7 // 8]
+        size = int(usual.sum()) * n_queries // (2 * len(sampled))
+        require_memory(size * (dtype.itemsize + 4), f"A sparse matrix of over {size:,} neighbours")
 
     def search(starts: np.ndarray, is_wanted: np.ndarray | None) -> tuple[np.ndarray, ...]:
         size = int(starts[-1])
@@ -79,7 +99,7 @@ def find_within(
             return Within(judge, radius, starts, counts, distances, indices)
 
         if is_wanted is None or is_wanted.any():
-            index.search(begin, is_wanted)
+            index.search(begin, is_wanted, refuse_early if is_wanted is None else None)
         return starts, distances, indices
 
     first = search(np.arange(n_queries + 1) * _FIRST_ROOM, None)

@@ -198,3 +198,8 @@ ROWS = np.zeros((2, 2))
 def test_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):
         fc.pairwise_distances(**{"X": ROWS} | arguments)
+
+
+def test_one_place_under_two_names():
+    X, Y = [[10, 180], [10, 0], [10, 270], [90, 5]], [[10, -180], [10, 360], [10, -90], [90, 77]]
+    assert not fc.pairwise_distances(X, Y, "great_circle").diagonal().any()

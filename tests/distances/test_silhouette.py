@@ -9,7 +9,7 @@ import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._base.randomness import draw_sample
 from fastcluster_nb._distances import silhouette, space
-from fastcluster_nb._engine import sweep
+from fastcluster_nb._engine import spans, sweep
 
 from ..helpers import blobs, column, peak_bytes
 from ..metric_data import for_metrics, rows_for
@@ -152,9 +152,10 @@ def test_labels_of_any_kind(labels):
         ({"sample_weight": [1, 1, 0]}, "with positive weight is 1"),
         ({"labels": [0, 1]}, r"expected \(3,\)"),
         ({"labels": [0, np.nan, 1]}, "missing value at row 1"),
+        ({"labels": ["a", np.nan, "b"]}, "missing value at row 1"),
         ({"labels": ["a", "a", None]}, "missing value at row 2"),
         ({"labels": pd.array(["a", pd.NA, "b"])}, "missing value at row 1"),
-        ({"labels": np.array(["a", "a", 1], object)}, "all numbers or all strings"),
+        ({"labels": ["1", "1", 1]}, "all numbers or all strings"),
         ({"sample_size": 0}, "sample_size must be"),
         ({"X": column([0, np.nan, 1]), "metric": "cosine"}, "NaN at row 1"),
         ({"metric": "precomputed"}, r"square matrix; got shape \(3, 1\)"),
@@ -164,3 +165,32 @@ def test_labels_of_any_kind(labels):
 def test_refusals(arguments, message):
     with pytest.raises(ValueError, match=message):
         fc.silhouette_score(**{"X": column([0, 1, 2]), "labels": [0, 0, 1]} | arguments)
+
+
+@routes
+def test_a_far_majority_costs_the_other_clusters_no_digits(metric):
+    X, labels = (
+        np.array([[9, 0], [9, 1], [9, 10], [9, 11], *[[-1e20, -1e20]] * 5]),
+        [0, 0, 1, 1, *[2] * 5],
+    )
+    D = naive.distances(X, X, metric.replace("precomputed", "euclidean"))
+    assert_allclose(
+        fc.silhouette_samples(given(X, metric), labels, metric=metric), naive.silhouettes(D, labels)
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"), [("euclidean", 9.5 / 10.5), ("sqeuclidean", 109.5 / 110.5)]
+)
+@pytest.mark.parametrize("light", [1e-17, 1e-60])
+def test_a_row_that_outweighs_its_cluster(metric, expected, light):
+    X, weights = column([1.1, 0.1, 10.1, 11.1]), [light, 0.5, 0.5, 0.5]
+    found = fc.silhouette_samples(X, [0, 0, 1, 1], metric=metric, sample_weight=weights)
+    assert found[1] == pytest.approx(expected, rel=1e-12)
+
+
+def test_long_tasks_are_cut_into_spans(monkeypatch):
+    X, labels = blobs(1300, 5, 3), np.repeat([0, 1, 2, 3], [256, 700, 1, 343])
+    whole = fc.silhouette_samples(X, labels)
+    monkeypatch.setattr(spans, "_MOST_TASK_COST", 1)
+    assert_array_equal(fc.silhouette_samples(X, labels, n_jobs=3), whole)

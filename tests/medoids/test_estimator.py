@@ -12,6 +12,7 @@ import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._base.progress import Progress
 from fastcluster_nb._engine import budget, sweep
+from fastcluster_nb._engine.team import Crew
 from fastcluster_nb._medoids import loops, methods, tables
 
 from ..helpers import blobs, column, fitted_bits, peak_bytes
@@ -227,3 +228,28 @@ def test_a_bad_entry_is_located(order, value, cause):
 def test_refusals(parameters, message):
     with pytest.raises(ValueError, match=message):
         make(3, **parameters).fit(IRIS)
+
+
+@pytest.mark.parametrize("method", ["fasterpam", "pam"])
+def test_copies_that_tie_are_decided_once(method, searches, monkeypatch):
+    X, calls, run = np.eye(20, dtype=np.float32)[np.arange(4000) % 20], itertools.count(), Crew.run
+    monkeypatch.setattr(Crew, "run", lambda *a: (next(calls), run(*a)))
+    assert make(5, method=method).fit(X).inertia_ == pytest.approx(3000 * math.sqrt(2))
+    assert next(calls) + searches[-1].counters[loops.CONFIRMED] < 200
+
+
+def test_copies_do_not_change_the_steps():
+    rng = np.random.default_rng(0)
+    X, weights = blobs(90, 3, 5)[rng.integers(90, size=900)], rng.random(900)
+    start, D = (
+        np.unique(X, axis=0, return_index=True)[1][:7],
+        naive.distances(X, X) * weights[:, None],
+    )
+    for method in ("fasterpam", "pam"):
+        model = make(7, method=method, init=start).fit(X, sample_weight=weights)
+        assert_array_equal(model.medoid_indices_, getattr(naive, method)(D, start))
+
+
+def test_points_as_a_start_are_matched_by_the_metric():
+    model = make(2, "cosine", init=[[100, 0], [0, 100]], max_iter=0)
+    assert model.fit([[1, 0], [0, 1], [50, 40], [40, 50]]).medoid_indices_.tolist() == [0, 1]

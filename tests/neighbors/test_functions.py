@@ -117,3 +117,12 @@ def test_an_answer_that_cannot_fit_is_refused(monkeypatch):
 def test_refusals(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(column([0, 1, 2]), **arguments)
+
+
+def test_a_hopeless_radius_is_refused_before_all_is_counted(monkeypatch, work):
+    monkeypatch.setattr(budget, "memory_limit", lambda: 10**8)
+    X = blobs(20_000, 2, 1)
+    with pytest.raises(MemoryError, match="over"):
+        fc.radius_neighbors(X, radius=100)
+    assert work()[1] < 50 * len(X)
+    assert fc.radius_neighbors(X, X, 0.05).nnz == KDTree(X).count_neighbors(KDTree(X), 0.05)

@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 
 import fastcluster_nb as fc
 from benchmarks import naive
-from fastcluster_nb._engine import sweep
+from fastcluster_nb._engine import spans, sweep
+from fastcluster_nb._neighbors import few
 
 from ..helpers import blobs
 
@@ -73,3 +74,27 @@ def test_threads_change_nothing(route, take_route, monkeypatch):
     monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)
     X = np.round(blobs(9000, 8, 5, np.float32))
     assert_array_equal(*(fc.nearest_neighbors(X, n_jobs=n) for n in (1, 4)))
+
+
+@every_data
+def test_few_queries(data, monkeypatch):
+    monkeypatch.setattr(few, "_LEAST_ROWS", 1)
+    X = HARD_DATA[data].astype(np.float32)
+    queries = np.vstack([X[:2], X[-2:].mean(axis=0)])
+    D = naive.distances(queries, X)
+    distances, indices = naive.neighbors(D, 3)
+    assert_array_equal(fc.nearest_neighbors(X, queries, 3)[1], indices)
+    for radius in (0, distances[2, 2]):
+        found = fc.radius_neighbors(X, queries, radius)
+        assert found.shape == D.shape
+        assert_array_equal(found.tocoo().coords, np.nonzero(radius >= D))
+
+
+@pytest.mark.parametrize("data", ["binary", "tight groups far apart"])
+def test_long_scans_are_cut_into_spans(data, take_route, monkeypatch):
+    take_route("SCAN")
+    monkeypatch.setattr(spans, "_MOST_TASK_COST", 1)
+    for X, queries, D in cases(data):
+        assert_array_equal(
+            fc.nearest_neighbors(X, queries, 9, n_jobs=3)[1], naive.neighbors(D, 9)[1]
+        )

@@ -34,6 +34,9 @@ class Clustering(NamedTuple):
     column: np.ndarray  # The distances to the candidate.
     orders: np.ndarray
     terms: np.ndarray  # Per row, what pricing reads, together and in the type of its sums.
+    is_changed: (
+        np.ndarray
+    )  # Per slot, set when its rows or their terms change. Pricing may reset it.
     chunk_rows: int  # A task of the sweeps over rows. It depends on the shape alone, as sums must.
     chunk_sums: np.ndarray  # Per chunk, for the candidate: each slot's loss, and then the gain.
 
@@ -60,6 +63,7 @@ def make_clustering(weights: np.ndarray, k: int, sum_type: np.dtype) -> Clusteri
         column,
         orders,
         terms,
+        unshared_rows(1, k, bool)[0, :k],
         chunk_rows,
         sums,
     )
@@ -76,6 +80,7 @@ def clear(clustering: Clustering) -> None:
     n = len(clustering.weights)
     clustering.medoids.fill(-1)
     clustering.is_medoid.fill(False)
+    clustering.is_changed.fill(True)
     clustering.nearest.fill(NO_MEDOID)
     clustering.second.fill(NO_MEDOID)
     clustering.column.fill(0)

@@ -141,6 +141,22 @@ def _admit(source: Any, clustering: Clustering, i: int, slot: int) -> None:
     clustering.second[at], clustering.far[at] = (nearest, near) if is_nearest else (slot, new)
 
 
+@inline
+def _update_terms(clustering: Clustering, i: int, slot_before: int) -> None:
+    slot, near, terms = (
+        clustering.nearest[unsigned(i)],
+        clustering.near[unsigned(i)],
+        clustering.terms[unsigned(i)],
+    )
+    old_near, old_gap = terms[NEAR], terms[GAP]
+    terms[NEAR], terms[GAP] = near, clustering.far[unsigned(i)] - near
+    is_same = (slot == slot_before) & (terms[NEAR] == old_near) & (terms[GAP] == old_gap)
+    for own in (slot, slot if slot_before == NO_MEDOID else slot_before):
+        # Writing only when needed keeps the flags in every thread's cache.
+        if not (is_same | clustering.is_changed[unsigned(own)]):
+            clustering.is_changed[unsigned(own)] = True
+
+
 @Sweep
 def relabel(task: int, worker: int, source: Any, clustering: Clustering) -> None:
     """Follow the candidate's move into a slot, which was empty or held another medoid."""
@@ -153,9 +169,9 @@ def relabel(task: int, worker: int, source: Any, clustering: Clustering) -> None
         affected = bits(had_old | is_close)
         while affected:
             i = first + lowest_bit(affected)
+            before = clustering.nearest[unsigned(i)]
             _admit(source, clustering, i, slot)
-            near, terms = clustering.near[unsigned(i)], clustering.terms[unsigned(i)]
-            terms[NEAR], terms[GAP] = near, clustering.far[unsigned(i)] - near
+            _update_terms(clustering, i, before)
             affected &= affected - 1
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from .cases import CASES
 from .measure import best_seconds, run_watched, seconds_of
-from .startup import first_and_second_fit
+from .startup import MOST_FIRST_FIT_SECONDS, first_and_second_fit
 
 
 class _OnEveryCase:
@@ -37,7 +37,7 @@ class Cases(_OnEveryCase):
 
 
 class AgainstNaive(_OnEveryCase):
-    params: ClassVar = [name for name, case in CASES.items() if case.has_baseline]
+    params: ClassVar = [name for name, case in CASES.items() if "naive" in case.contenders]
 
     def track_share_of_naive_time(self, name: str) -> float:
         # A share, not a speed-up, because asv takes any rise for a regression.
@@ -47,10 +47,12 @@ class AgainstNaive(_OnEveryCase):
 
 
 class Startup:
+    params: ClassVar = list(MOST_FIRST_FIT_SECONDS)
+    param_names: ClassVar = ["estimator"]
     timeout = 300
 
-    def track_first_fit(self) -> float:
+    def track_first_fit(self, estimator: str) -> float:
         with tempfile.TemporaryDirectory() as folder:
-            return first_and_second_fit(folder)[0].fit_seconds
+            return first_and_second_fit(estimator, folder)[0].fit_seconds
 
     track_first_fit.unit = "seconds"

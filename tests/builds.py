@@ -7,6 +7,17 @@ import sys
 
 from llvmlite import binding
 
+KERNEL_TESTS = [
+    "tests/engine/test_tile.py",
+    "tests/engine/test_vector_math.py",
+    "tests/engine/test_sorting.py",
+    "tests/neighbors/test_search.py",
+    "tests/medoids/test_search.py",
+    "tests/kmeans/test_assignment.py",
+    "tests/kmeans/test_sums.py",
+    "tests/kmeans/test_seeding.py",
+    "tests/test_builds.py",
+]
 BUILDS = {
     "checked": {"NUMBA_BOUNDSCHECK": "1"},
     "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},

@@ -11,42 +11,9 @@ from fastcluster_nb._engine.sweep import Sweep
 from fastcluster_nb._engine.target import TARGET, choose_target
 
 from .builds import BUILD_VARIABLE, BUILDS
-from .helpers import output_of, start_python
+from .helpers import output_of
 
-KERNEL_TESTS = [
-    "tests/engine/test_tile.py",
-    "tests/engine/test_vector_math.py",
-    "tests/engine/test_sorting.py",
-    "tests/neighbors/test_search.py",
-    "tests/medoids/test_search.py",
-    "tests/kmeans/test_assignment.py",
-    "tests/kmeans/test_sums.py",
-    "tests/kmeans/test_seeding.py",
-    "tests/test_builds.py",
-]
 BUILD = os.environ.get(BUILD_VARIABLE)
-
-
-@pytest.fixture(scope="module")
-def runs():
-    """All builds at once, since each spends its time compiling on one core."""
-    started = {
-        name: start_python(
-            "-m",
-            "pytest",
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            *KERNEL_TESTS,
-            **variables,
-            **{BUILD_VARIABLE: name},
-        )
-        for name, variables in BUILDS.items()
-    }
-    yield started
-    for process in started.values():
-        with process:
-            process.kill()
 
 
 @Sweep
@@ -57,8 +24,8 @@ def _copy_eight(task, worker, source, at, count):
 if BUILD is None:
 
     @pytest.mark.parametrize("name", BUILDS)
-    def test_kernels_pass(runs, name):
-        assert " passed" in output_of(runs[name])
+    def test_kernels_pass(builds, name):
+        assert " passed" in output_of(builds[name])
 
 elif BUILD == "checked":
 

@@ -14,7 +14,7 @@ from .._engine.metrics import Cosine, SquaredEuclidean
 from .._engine.rows import BLOCK_BYTES, read_only
 from .._engine.stored import STRIP
 from .catalogue import Metric, check_metric
-from .given import call_metric, check_precomputed
+from .given import Precomputed, call_metric
 from .moments import group_moments
 from .space import Space
 from .sums import Groups, RowSums, sum_columns, sum_distances
@@ -112,7 +112,9 @@ class _Silhouette:
     ) -> None:
         self._n_threads, self._metric = check_n_jobs(n_jobs), check_metric(metric, p)
         if self._metric is None:
-            self._matrix, self.dtype = check_precomputed(X, self._n_threads, is_square=True)
+            given = Precomputed(X, self._n_threads, is_square=True)
+            given.check_values()
+            self._matrix, self.dtype = given.matrix, given.result_type
             _check_diagonal(self._matrix)
             n = len(self._matrix)
         else:

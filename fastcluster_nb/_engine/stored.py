@@ -1,5 +1,9 @@
-"""Feeding an ending from a stored matrix, as the tile would from rows, in either memory order."""
+"""Feeding an ending from a stored matrix, as the tile would from rows, in either memory order.
 
+Reading checks the entries, since a pass of its own over a large matrix costs as much as using it.
+"""
+
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +11,8 @@ import numpy as np
 from .jit import inline, method, unsigned
 from .memory import item_bytes, load_first, prefetch
 from .rows import read_only
-from .simd import Vec, transpose, unrolled
+from .simd import Vec, bits, transpose, unrolled
+from .sweep import KernelError
 from .target import CACHE_LINE
 from .tile import update
 
@@ -19,8 +24,22 @@ entry, prefetch_entry = method("entry"), method("prefetch_entry")
 is_row_major, scan_strip = method("is_row_major"), method("scan_strip")
 
 
+@inline
+def refused_lanes(distances: Vec, most: float) -> int:
+    """A bit for each lane that is NaN, negative or above `most`."""
+    return bits(~((distances >= 0.0) & (distances <= most)))
+
+
+@inline
+def checked(distances: Vec, most: float) -> Vec:
+    if refused_lanes(distances, most):
+        raise KernelError
+    return distances
+
+
 class RowMajor(NamedTuple):
     cells: np.ndarray
+    most: float
 
     def is_row_major(self) -> bool:
         return True
@@ -42,9 +61,8 @@ class RowMajor(NamedTuple):
             ahead = (i + _ROWS_AHEAD) * width + first
             for offset in range(0, STRIP + 1, CACHE_LINE // item_bytes(cells)):
                 prefetch(cells, ahead + min(offset, STRIP - 1))
-            state = update(
-                ending, state, i, load_first(cells, i * width + first, width - first, STRIP)
-            )
+            row = load_first(cells, i * width + first, width - first, STRIP)
+            state = update(ending, state, i, checked(row, self.most))
         return state
 
 
@@ -57,6 +75,7 @@ def _load_column(r: int, cells: np.ndarray, first: int, i: int) -> Vec:
 
 class ColumnMajor(NamedTuple):
     cells: np.ndarray  # The transpose, which is C-contiguous.
+    most: float
 
     def is_row_major(self) -> bool:
         return False
@@ -72,12 +91,12 @@ class ColumnMajor(NamedTuple):
             rows = transpose(unrolled(STRIP, _load_column, (self.cells, first, i)))
             for r in range(_SQUARE):
                 if i + r < stop:
-                    state = update(ending, state, i + r, rows[r])
+                    state = update(ending, state, i + r, checked(rows[r], self.most))
         return state
 
 
-def as_stored(matrix: np.ndarray) -> RowMajor | ColumnMajor:
+def as_stored(matrix: np.ndarray, most: float = math.inf) -> RowMajor | ColumnMajor:
     """The reader of an aligned float matrix that is contiguous in either order."""
     if matrix.flags.c_contiguous:
-        return RowMajor(read_only(matrix))
-    return ColumnMajor(read_only(matrix.T))
+        return RowMajor(read_only(matrix), most)
+    return ColumnMajor(read_only(matrix.T), most)

@@ -31,6 +31,10 @@ _COST_PER_THREAD = 1_000_000  # Less work than this does not repay waking a thre
 COST_PER_CALL = 2_000_000_000  # Per thread. Python sees Ctrl-C between calls.
 
 
+class KernelError(IndexError):
+    """A kernel read an entry that `stored` refuses or, under NUMBA_BOUNDSCHECK, left an array."""
+
+
 def _slot(context: Any, builder: Any, job_type: Any, job: Any, index: int) -> Any:
     data = context.make_array(job_type)(context, builder, job).data
     return builder.gep(data, [cgutils.intp_t(index)])
@@ -143,8 +147,8 @@ class Job:
             if stop == start:
                 stop = min(self._n_tasks, start + self._per_worker)
                 _run_serial(self.slots, self._queues[:1], start, stop)
-            if self.slots[FAILED]:  # Kernels raise nothing themselves: this is NUMBA_BOUNDSCHECK.
-                raise IndexError("a kernel indexed an array out of bounds")
+            if self.slots[FAILED]:
+                raise KernelError("a kernel read out of bounds, or read an entry that it refuses")
             start = stop
 
     def _try_parallel(self, start: int) -> int:

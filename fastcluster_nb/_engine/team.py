@@ -19,6 +19,7 @@ from .sweep import (
     FAILED,
     QUEUE_SLOTS,
     Job,
+    KernelError,
     Sweep,
     call_entry,
     deal,
@@ -63,7 +64,7 @@ def launch(team: Team, job: int, n_tasks: int, task_cost: float) -> None:
             while read_shared(posts[helper], _STATE) == _TAKEN:
                 relax()
     if team.jobs[job, FAILED]:
-        raise IndexError
+        raise KernelError
 
 
 @Sweep
@@ -74,7 +75,7 @@ def _join(task: int, worker: int, team: Team, loop: np.ndarray) -> None:
         for helper in range(1, size_of(team)):
             replace_shared(team.posts[helper], _STATE, _IDLE, _CLOSED)
         if has_failed:
-            raise IndexError
+            raise KernelError
         return
     post, state = team.posts[arrival], _IDLE
     while state != _CLOSED:

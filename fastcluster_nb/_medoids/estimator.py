@@ -1,5 +1,6 @@
 """`KMedoids`."""
 
+import contextlib
 import warnings
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from .._base.parameters import check_choice, check_count, check_n_jobs, check_ve
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
 from .._distances.catalogue import PRECOMPUTED, Metric, check_metric
-from .._distances.given import check_precomputed
+from .._distances.given import Precomputed
 from .._distances.pairwise import measure_pairs
 from .._distances.space import Space
 from .._engine.rows import read_only
@@ -130,7 +131,8 @@ class KMedoids(CenterClusterer):
         n_threads, metric = check_n_jobs(self.n_jobs), check_metric(self.metric, self.p)
         table: Table
         if metric is None:
-            data, array = None, check_precomputed(X, n_threads, is_square=True).matrix
+            given = Precomputed(X, n_threads, is_square=True)
+            data, array = None, given.matrix
             table = MatrixTable(array, n_threads)
         else:
             data = Data(X, sample_weight, n_threads, is_reread=False)
@@ -142,7 +144,12 @@ class KMedoids(CenterClusterer):
         check_features(BaseEstimator(), X, array, reset=True)  # Bad names fail before the work.
         weights = _every_weight(sample_weight, len(array))
         settings = self._check_settings(len(array), data, n_threads)
-        with Progress(check_verbose(self.verbose)) as progress:
+        checks = (
+            given.checking_values(settings.reads_all)
+            if metric is None
+            else contextlib.nullcontext()
+        )
+        with checks, Progress(check_verbose(self.verbose)) as progress:
             best = fit_medoids(
                 table, weights, settings, make_generator(self.random_state), progress
             )
@@ -223,7 +230,8 @@ class KMedoids(CenterClusterer):
         if (metric is None) != (self.cluster_centers_ is None):
             raise ValueError(f"metric={self.metric!r} is not the one that was fitted; fit again.")
         if metric is None:
-            given = check_precomputed(X, n_threads, is_square=False)
+            given = Precomputed(X, n_threads, is_square=False)
+            given.check_values()
             check_features(self, X, given.matrix, reset=False)
             return None, given, n_threads
         data = Data(X, None, n_threads, is_reread=False)

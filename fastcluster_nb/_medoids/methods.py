@@ -31,6 +31,11 @@ class MedoidSettings(NamedTuple):
     n_sampling: int | None
     n_sampling_iter: int
 
+    @property
+    def reads_all(self) -> bool:
+        """Whether every row is sure to be priced or measured as a candidate."""
+        return self.method in ("fasterpam", "pam") and self.max_iter > 0
+
 
 def _start(
     search: Search, start: Start, generator: np.random.RandomState, progress: Progress

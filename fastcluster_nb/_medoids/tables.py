@@ -4,6 +4,7 @@ Entry (i, j) is the cost of serving row i from row j.
 """
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.inputs import Data
-from .._distances.given import call_metric
+from .._distances.given import call_metric, most_distance
 from .._distances.matrix import empty_matrix, store_distances
 from .._distances.space import Space
 from .._distances.sums import Groups, sum_columns, sum_distances
@@ -102,8 +103,8 @@ def _stored_pricing(
     )
 
 
-def _source_of(matrix: np.ndarray) -> MatrixSource:
-    return MatrixSource(as_stored(matrix), make_held_strip(matrix))
+def _source_of(matrix: np.ndarray, most: float = math.inf) -> MatrixSource:
+    return MatrixSource(as_stored(matrix, most), make_held_strip(matrix))
 
 
 class PointTable(Table):
@@ -180,7 +181,7 @@ class MatrixTable(Table):
 
     @functools.cached_property
     def _source(self) -> MatrixSource:
-        return _source_of(self._matrix)
+        return _source_of(self._matrix, most_distance(self._matrix.dtype))
 
     def source(self) -> tuple[MatrixSource, float]:
         return self._source, 200 if self._matrix.flags.c_contiguous else 30

@@ -14,7 +14,7 @@ from .._engine.jit import inline, method, unsigned
 from .._engine.memory import load, load_first, spill, store
 from .._engine.metrics import distance
 from .._engine.simd import bits, lowest_bit, maximum, minimum, splat, sum_lanes
-from .._engine.stored import STRIP, entry, is_row_major, prefetch_entry
+from .._engine.stored import STRIP, checked, entry, is_row_major, prefetch_entry
 from .._engine.sweep import Sweep
 from .state import CANDIDATE, GAP, NEAR, NO_MEDOID, SLOT, Clustering, chunk_of
 from .stored_pricing import HeldStrip
@@ -58,6 +58,8 @@ class MatrixSource(NamedTuple):
             for i in range(start, stop):
                 prefetch_entry(self.stored, i + _ROWS_AHEAD, j)
                 column[unsigned(i)] = entry(self.stored, i, j)
+            for at in range(start, stop, STRIP):
+                checked(load(column, at, STRIP), self.stored.most)
 
     def score_of(self, i: int, j: int) -> float:
         return np.float64(entry(self.stored, i, j))

@@ -69,3 +69,28 @@ def test_no_swap_improves_the_result(fit, seed):
     weights = rng.choice([0, 1, 1, 1, 50, 1e-4], n)
     medoids, D = fit(X, int(rng.integers(1, 16)), weights, random_state=seed)
     assert naive.swap_changes(D, medoids).min() >= -1e-12 * naive.loss(D, medoids)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"max_iter": 1, "init": np.arange(40)},
+        {"max_iter": 0},
+        {"init": "heuristic"},
+        *({"method": m} for m in ("pam", "alternate", "clara")),
+    ],
+)
+def test_a_bad_entry_is_found_wherever_it_is(order, parameters):
+    rng, X = np.random.default_rng(0), blobs(333, 2, 3)
+    clean, model = (
+        naive.distances(X, X),
+        fc.KMedoids(40, "precomputed", random_state=0, **parameters),
+    )
+    places = [(0, 0), (332, 332), (332, 0), (0, 332), *rng.integers(333, size=(40, 2))]
+    for (row, column), value in zip(places, [np.nan, np.inf, -np.inf, -1e-30] * 11, strict=True):
+        D = clean.astype(np.float32, order=order)
+        D[row, column] = value
+        with pytest.raises(ValueError, match=rf"at row {row}, column {column}\."):
+            model.fit(D)

@@ -84,7 +84,7 @@ def _search_twice(
     counts = np.empty(n_queries, np.int64)
 
     def refuse_early(sampled: np.ndarray) -> None:
-        # Half an estimate that leaves out the fullest rows: an answer that fits is not refused.
+        # Half an estimate that leaves out the fullest rows, so as not to refuse what would fit.
         usual = np.sort(counts[sampled])[: len(sampled) * 7 // 8]
         size = int(usual.sum()) * n_queries // (2 * len(sampled))
         require_memory(size * (dtype.itemsize + 4), f"A sparse matrix of over {size:,} neighbours")

@@ -59,9 +59,8 @@ class CenterClusterer(
         return tags
 
     def _check_is_fitted(self) -> None:
-        if (
-            not self.__sklearn_is_fitted__()
-        ):  # scikit-learn's own test takes as long as a small call.
+        # scikit-learn's own test takes as long as a small call.
+        if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
 
     def _warn_of_unused_clusters(self) -> None:

@@ -9,7 +9,7 @@ from .._engine.budget import can_cache, require_memory
 from .._engine.endings import StoreDistances
 from .._engine.jit import inline
 from .._engine.memory import aligned_empty, lanes_of, load_first, round_up, store_first
-from .._engine.packing import make_panels, pack, panel_lanes
+from .._engine.packing import make_panel_groups, pack, panel_lanes
 from .._engine.rows import read_only
 from .._engine.simd import Vec, transpose, unrolled
 from .._engine.sweep import Sweep
@@ -94,8 +94,7 @@ def store_distances(
         X is Y and out.shape == (n, n) and n_bands > 2 and pair_cost >= _LEAST_COST_TO_MIRROR
     )
     is_mirrored &= can_cache(out.nbytes)  # A larger memmap would be read back from the disk.
-    panels = make_panels(n_threads * n_panels, d, panel_type)
-    panels = panels.reshape(n_threads, n_panels, -1, lanes)
+    panels = make_panel_groups(n_threads, n_panels, d, panel_type)
     plan = _Plan(_POSITIONS, np.zeros(d, panel_type), panels, first_column, is_mirrored)
     task_cost = (
         min(round_up(n, DEPTH), _TASK_ROWS) * n_panels * lanes * (pair_cost + _COST_TO_WRITE)
@@ -128,9 +127,3 @@ def fill_matrix(space: Space, X: Data, Y: Data, out: np.ndarray) -> None:
             store_distances(space.tile, block, short, out[start:], panel_type, space.n_threads)
         else:
             store_distances(space.tile, short, block, out, panel_type, space.n_threads, start)
-
-
-def distance_matrix(space: Space, X: Data, Y: Data) -> np.ndarray:
-    out = empty_matrix((X.rows.n_rows, Y.rows.n_rows), space.result_type)
-    fill_matrix(space, X, Y, out)
-    return out

@@ -7,15 +7,15 @@ import numpy as np
 from .._engine.jit import inline, signed, unsigned
 from .._engine.memory import aligned_empty, lanes_of, load, load_wide, store, unshared_rows
 from .._engine.metrics import distance_of_total
-from .._engine.packing import make_panels, pack, panel_lanes
+from .._engine.packing import make_panel_groups, pack_group, panel_lanes
 from .._engine.rows import read_only
 from .._engine.simd import Vec, convert, fma
-from .._engine.spans import enter_span, make_span, run_in_spans
+from .._engine.spans import enter_span, make_span, run_in_spans, share_panels
 from .._engine.stored import STRIP, as_stored, scan_strip
-from .._engine.sweep import COST_PER_CALL, Sweep, workers_for
+from .._engine.sweep import Sweep
 from .._engine.tile import scan
 
-_PIECE_ROWS, _PANELS_PER_TASK = 256, 8  # The panels take each piece while it is in the cache.
+_PIECE_ROWS = 256  # A task's panels take each piece while it is in the cache.
 _COST_PER_CELL = 20
 
 
@@ -77,8 +77,7 @@ def _sum_distances(
     lanes = lanes_of(panels)
     start = task * len(panels) * lanes
     rows = rows[start : start + len(panels) * lanes]
-    for first in range(0, len(rows), lanes):
-        pack(panels[first // lanes], X, rows[first : first + lanes], origin, 1.0)
+    pack_group(panels, X, rows, origin)
     ending = _AddDistances(metric, groups.weights)
     for group in range(len(groups.ends)):
         stop = min(groups.ends[group], end)
@@ -109,13 +108,8 @@ def sum_distances(
     d, lanes = X.shape[1], panel_lanes(origin.dtype)
     n_panels = -(-len(rows) // lanes)
     panel_cost = lanes * (len(groups.members) + 8) * (d * metric.cost + 16) * origin.itemsize / 4
-    n_workers = workers_for(n_panels, panel_cost, n_threads)
-    per_task = max(
-        1, min(_PANELS_PER_TASK, n_panels // (4 * n_workers), int(COST_PER_CALL // panel_cost))
-    )
-    panels = make_panels(n_workers * per_task, d, origin.dtype).reshape(
-        n_workers, per_task, -1, lanes
-    )
+    n_workers, per_task = share_panels(n_panels, panel_cost, n_threads)
+    panels = make_panel_groups(n_workers, per_task, d, origin.dtype)
     sums = unshared_rows(n_workers, per_task * lanes, np.float64)
     out = RowSums(np.zeros(len(rows)), np.full(len(rows), np.inf))
     span = make_span()

@@ -33,6 +33,14 @@ def make_panels(n_workers: int, n_features: int, dtype: DTypeLike) -> np.ndarray
     return aligned_empty((n_workers, round_up(n_features, LANES), panel_lanes(dtype)), dtype)
 
 
+def make_panel_groups(
+    n_workers: int, n_panels: int, n_features: int, dtype: DTypeLike
+) -> np.ndarray:
+    """As `make_panels`, with `n_panels` for each worker."""
+    panels = make_panels(n_workers * n_panels, n_features, dtype)
+    return panels.reshape(n_workers, n_panels, *panels.shape[1:])
+
+
 @inline
 def _row_offset(r: int, rows: np.ndarray, d: int) -> int:
     return signed(rows[r]) * d
@@ -73,6 +81,14 @@ def pack(
             rest = load_first(origin, f, d - f, _NARROW)
             strip = transpose(unrolled(LANES, _load_row, (X, offsets, f, rest, scale, panel)))
             unrolled(_NARROW, _store_feature, (panel, f * lanes + lane, strip))
+
+
+@inline
+def pack_group(panels: np.ndarray, X: np.ndarray, rows: np.ndarray, origin: np.ndarray) -> None:
+    """Pack `X[rows] - origin` into as many of the panels as that takes."""
+    lanes = lanes_of(panels)
+    for first in range(0, len(rows), lanes):
+        pack(panels[first // lanes], X, rows[first : first + lanes], origin, 1.0)
 
 
 @inline

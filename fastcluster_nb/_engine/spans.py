@@ -8,10 +8,18 @@ import numpy as np
 
 from .jit import inline
 from .memory import round_up
-from .sweep import COST_PER_CALL, Job
+from .sweep import COST_PER_CALL, Job, workers_for
 
 _FIRST_TASK, _START, _STOP, _IS_WHOLE = range(4)
 _MOST_TASK_COST = 8 * COST_PER_CALL
+_MOST_TASK_PANELS = 8  # So many share each reading of the items.
+
+
+def share_panels(n_panels: int, panel_cost: float, n_threads: int) -> tuple[int, int]:
+    """The workers worth waking, and the panels of a task: several tasks each, all of them brief."""
+    n_workers = workers_for(n_panels, panel_cost, n_threads)
+    brief = int(COST_PER_CALL // panel_cost)
+    return n_workers, max(1, min(_MOST_TASK_PANELS, n_panels // (4 * n_workers), brief))
 
 
 def make_span() -> np.ndarray:

@@ -20,8 +20,7 @@ from .._base.parameters import (
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
 from .._distances.catalogue import METRICS
-from .._distances.matrix import distance_matrix
-from .._distances.space import Space
+from .._distances.pairwise import measure_pairs
 from .assignment import assign_once
 from .inertia import inertia
 from .restarts import KMeansFit, Settings, Start
@@ -125,9 +124,8 @@ class KMeans(CenterClusterer):
         """
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads)
-        check_features(
-            BaseEstimator(), X, data.array, reset=True
-        )  # Bad names fail before the work.
+        # Bad names fail before the work.
+        check_features(BaseEstimator(), X, data.array, reset=True)
         settings = self._check_settings(data, n_threads)
         with Progress(check_verbose(self.verbose)) as progress:
             fit = KMeansFit(data.rows, data.magnitude, settings, progress)
@@ -153,7 +151,7 @@ class KMeans(CenterClusterer):
         """The distance from each row to each centre, with shape (n_samples, n_clusters)."""
         data, _, n_threads = self._check_query(X)
         centers = Data(self.cluster_centers_, None, n_threads, name="cluster_centers_")
-        return distance_matrix(Space(METRICS["euclidean"], data, centers, n_threads), data, centers)
+        return measure_pairs(METRICS["euclidean"], data, centers, None, n_threads)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of `X` about the fitted centres, negated so that higher is better."""

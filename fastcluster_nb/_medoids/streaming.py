@@ -16,7 +16,7 @@ from .._distances.space import Space
 from .._engine.jit import inline, signed, unsigned
 from .._engine.memory import aligned_empty, lanes_of, load, load_wide, store, unshared_rows
 from .._engine.metrics import distance_of_total
-from .._engine.packing import make_panels, pack, panel_lanes
+from .._engine.packing import make_panel_groups, pack_group, panel_lanes
 from .._engine.simd import Vec, bits, convert, full_like
 from .._engine.sweep import Sweep
 from .._engine.tile import scan
@@ -70,9 +70,7 @@ def make_streamed_pricing(
         Clusters(
             np.empty(n, np.uint32), np.empty(k, np.int64), np.empty(k, np.uint32), np.empty((k, 3))
         ),
-        make_panels(n_workers * n_panels, d, dtype).reshape(
-            n_workers, n_panels, -1, panel_lanes(dtype)
-        ),
+        make_panel_groups(n_workers, n_panels, d, dtype),
         aligned_empty((n_workers, n_panels, k), np.uint32),
         aligned_empty((n_workers, 3, task_places), np.uint32),
         aligned_empty((n_workers, 4, task_places), np.float64),
@@ -132,15 +130,6 @@ class _PriceCluster(NamedTuple):
     def update(self, sums: tuple[Vec, Vec], j: int, totals: Vec) -> tuple[Vec, Vec]:
         distances = distance_of_total(self.metric, totals)
         return add_row(self.clustering, signed(j), distances, sums[0], sums[1])
-
-
-@inline
-def _pack_all(pricing: StreamedPricing, worker: int, rows: np.ndarray) -> None:
-    panels, lanes = pricing.panels[worker], lanes_of(pricing.panels)
-    for first in range(0, len(rows), lanes):
-        pack(
-            panels[first // lanes], pricing.points, rows[first : first + lanes], pricing.origin, 1.0
-        )
 
 
 @inline
@@ -224,7 +213,7 @@ def price_streamed(
             rows[_CANDIDATES, count] = prices.visits[place]
             sums[_MINUS_GAIN, count], sums[_LEAST_LOSS, count] = 0.0, np.inf
             count += 1
-    _pack_all(pricing, worker, rows[_CANDIDATES, :count])
+    pack_group(pricing.panels[worker], pricing.points, rows[_CANDIDATES, :count], pricing.origin)
     for panel in range(-(-count // lanes)):
         ending = _MarkWithinReach(pricing.metric, summaries, marks[panel])
         picks = medoids[slots[0] : slots[1]]
@@ -241,7 +230,7 @@ def price_streamed(
             n_packed += signed(is_within)
             if removal < sums[_LEAST_LOSS, p]:  # No loss here can be greater.
                 sums[_LEAST_LOSS, p] = removal
-        _pack_all(pricing, worker, rows[_PACKED, :n_packed])
+        pack_group(pricing.panels[worker], pricing.points, rows[_PACKED, :n_packed], pricing.origin)
         _price_cluster(
             pricing,
             worker,

@@ -14,8 +14,7 @@ from .._engine.kdtree import MOST_DEPTH, KDTree, build_cost, build_tree
 from .._engine.memory import unshared_rows
 from .._engine.metrics import Expansion
 from .._engine.packing import panel_lanes
-from .._engine.spans import make_span, run_in_spans
-from .._engine.sweep import COST_PER_CALL, workers_for
+from .._engine.spans import make_span, run_in_spans, share_panels
 from .collectors import MET, WASTED, Judge, make_room
 from .shortlist import ladder_height, make_shortlists
 from .sieve import direct_sieve, expansion_sieve
@@ -23,7 +22,6 @@ from .sweeps import Errand, find_homes, scan_all, walk_tree
 
 _MOST_ROWS = 2**31 - 1
 _LEAST_WIDTH_TO_EXPAND, _LEAST_QUERIES_TO_EXPAND = 8, 128
-_SEATS_PER_TASK = 8  # So many panels share each reading of the rows.
 _COST_PER_NEIGHBOUR, _COST_TO_FIND_HOME = 2000, 5000
 _HOME_TASK_ROWS = 4096
 _ENDLESS_PATIENCE = 2**62
@@ -197,9 +195,7 @@ class Index:
         lanes, list_rows = panel_lanes(dtype), 2 * min(k + 32, n + 1)
         panel_cost = lanes * (n * _pair_cost(space, d) + (k + 1) * (_COST_PER_NEIGHBOUR + 400 * d))
         n_panels = -(-len(batch.order) // lanes)
-        n_workers = workers_for(n_panels, panel_cost, space.n_threads)
-        brief = int(COST_PER_CALL // panel_cost)
-        task_panels = max(1, min(_SEATS_PER_TASK, n_panels // (4 * n_workers), brief))
+        n_workers, task_panels = share_panels(n_panels, panel_cost, space.n_threads)
         n_seats = n_workers * (task_panels if tree is None else 1)
         require_memory(n_seats * lanes * list_rows * 12, f"Searching for {k:,} neighbours")
         lists = make_shortlists(n_workers, n_seats, d, dtype, ladder_height(k), list_rows)

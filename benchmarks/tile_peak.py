@@ -66,9 +66,9 @@ def _screen_rows(
     """Pack rows from memory, and find their two nearest targets."""
     panel, lanes = panels[worker], lanes_of(panels)
     for first in range(task * _TASK_ROWS, (task + 1) * _TASK_ROWS, lanes):
-        sq_norms = pack_framed(panel, frame, X, counting[first : first + lanes])
+        sq_norms = pack_framed(frame, panel, X, counting[first : first + lanes])
         prefetch_rows(X, counting[first + lanes : first + 2 * lanes])
-        index, upper, lower = screen(
+        index, upper, lower, _ = screen(
             frame, targets, panel, sq_norms, counting[: len(targets.exact)]
         )
         store(out[0], first, index)

@@ -14,6 +14,7 @@ KERNEL_TESTS = [
     "tests/neighbors/test_search.py",
     "tests/medoids/test_search.py",
     "tests/kmeans/test_assignment.py",
+    "tests/kmeans/test_bytes.py",
     "tests/kmeans/test_sums.py",
     "tests/kmeans/test_seeding.py",
     "tests/test_builds.py",

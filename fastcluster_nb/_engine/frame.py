@@ -8,16 +8,16 @@ depends on the row and the distance alone, and one far-off y costs the other row
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .endings import TwoLeast, begin_two_least
-from .jit import inline, kernel
+from .endings import MarkBelow, TwoLeast, begin_two_least
+from .jit import inline, kernel, method
 from .memory import lanes_of, load_wide
 from .metrics import Expansion
-from .packing import pack
+from .packing import pack, prefetch_rows
 from .simd import Vec, convert, fma, full_like, maximum, sqrt
 from .tile import scan
 
@@ -32,10 +32,8 @@ MOST_SQ_NORM, HEADROOM = 2.0**108, 2.0**16
 _WIDEST_FOR_FLOAT32 = 100_000  # Features. Beyond this, second-order rounding terms would count.
 
 
-class Frame(NamedTuple):
-    origin: np.ndarray
-    scale: float
-    error: float  # (d + 6) u above, with room for the roundings in applying it.
+seat, pack_framed, screen = map(method, ["seat", "pack", "screen"])
+prefetch_framed, rivals, mark_within = map(method, ["prefetch", "rivals", "mark_within"])
 
 
 class Targets(NamedTuple):
@@ -44,6 +42,55 @@ class Targets(NamedTuple):
     exact: np.ndarray  # float64, in the data's coordinates.
     framed: np.ndarray  # In the frame, of the panel's type.
     half_sq_norms: np.ndarray
+
+
+class Frame(NamedTuple):
+    """Its methods are the float screen. `ByteFrame` has the same ones."""
+
+    origin: np.ndarray
+    scale: float
+    error: float  # (d + 6) u above, with room for the roundings in applying it.
+
+    def seat(self, worker: int, start: int) -> "Frame":
+        """The screen for one worker, whose rows are numbered from `start`."""
+        return self
+
+    def pack(self, panel: np.ndarray, X: np.ndarray, rows: np.ndarray) -> Vec:
+        """Pack `X[rows]` in the frame, and return their squared norms there."""
+        pack(panel, X, rows, self.origin, self.scale)
+        sq_norms = full_like(load_wide(panel, 0), 0.0)
+        for f in range(X.shape[1]):
+            x = load_wide(panel, f * lanes_of(panel))
+            sq_norms = fma(x, x, sq_norms)
+        return sq_norms
+
+    def prefetch(self, X: np.ndarray, rows: np.ndarray) -> None:
+        """Start fetching what `pack` will read."""
+        prefetch_rows(X, rows)
+
+    def screen(
+        self, targets: Targets, panel: np.ndarray, sq_norms: Vec, picks: np.ndarray
+    ) -> tuple[Vec, Vec, Vec, int]:
+        """For each lane a pick, a bound above on its distance, and one below on every other pick's.
+
+        The pick is the nearest wherever upper < lower. The other lanes are for `settle`. The last
+        item counts pairs that were measured singly.
+        """
+        metric, state = Expansion(targets.half_sq_norms), begin_two_least(sq_norms)
+        least, index, runner_up = scan(metric, TwoLeast(), state, panel, targets.framed, picks)
+        upper, lower = bound_distances(self.error, sq_norms, least, runner_up)
+        return index, upper, lower, 0
+
+    def rivals(self, lane: int, picks: np.ndarray) -> tuple[np.ndarray, np.float32]:
+        """After `screen`, the picks that may be nearest to a lane, and a bound below on the rest."""
+        return picks, np.float32(np.inf)
+
+    def mark_within(
+        self, targets: Targets, panel: np.ndarray, limits: Vec, picks: np.ndarray, marks: np.ndarray
+    ) -> None:
+        """Give each pick a word of the lanes whose score may be within their `score_limit`."""
+        metric = Expansion(targets.half_sq_norms)
+        scan(metric, MarkBelow(limits, marks), 0, panel, targets.framed, picks)
 
 
 def panel_type(n_features: int) -> type[np.floating]:
@@ -94,36 +141,18 @@ def place(
 
 
 @inline
-def pack_framed(panel: np.ndarray, frame: Frame, X: np.ndarray, rows: np.ndarray) -> Vec:
-    """Pack `X[rows]` in the frame, and return their squared norms there."""
-    pack(panel, X, rows, frame.origin, frame.scale)
-    sq_norms = full_like(load_wide(panel, 0), 0.0)
-    for f in range(X.shape[1]):
-        x = load_wide(panel, f * lanes_of(panel))
-        sq_norms = fma(x, x, sq_norms)
-    return sq_norms
-
-
-@inline
-def screen(
-    frame: Frame, targets: Targets, panel: np.ndarray, sq_norms: Vec, picks: np.ndarray
-) -> tuple[Vec, Vec, Vec]:
-    """For each lane a pick, a bound above on its distance, and one below on every other pick's.
-
-    The pick is the nearest wherever upper < lower. The other lanes are for `settle`.
-    """
-    metric, state = Expansion(targets.half_sq_norms), begin_two_least(sq_norms)
-    least, index, runner_up = scan(metric, TwoLeast(), state, panel, targets.framed, picks)
-    margin = sq_norms * (6 * frame.error)
-    sq_upper = (sq_norms + least * 2.0 + margin) * (1 / (1 - 3 * frame.error))
-    sq_lower = (sq_norms + runner_up * 2.0 - margin) * (1 / (1 + 3 * frame.error))
+def bound_distances(error: float, sq_norms: Vec, above: Vec, below: Vec) -> tuple[Vec, Vec]:
+    """A bound above on the distance that has the first scores, and one below for the second."""
+    margin = sq_norms * (6 * error)
+    sq_upper = (sq_norms + above * 2.0 + margin) * (1 / (1 - 3 * error))
+    sq_lower = (sq_norms + below * 2.0 - margin) * (1 / (1 + 3 * error))
     upper = sqrt(convert(maximum(sq_upper, 0.0), np.float32)) * ROUND_UP + LEAST_BOUND
     lower = sqrt(convert(maximum(sq_lower, 0.0), np.float32)) * ROUND_DOWN - LEAST_BOUND
-    return index, upper, lower
+    return upper, lower
 
 
 @inline
-def score_limit(frame: Frame, sq_norms: Vec, sq_radii: Vec) -> Vec:
+def score_limit(frame: Any, sq_norms: Vec, sq_radii: Vec) -> Vec:
     """The score above which a target is surely further off than the radius, given in the frame."""
     reach = (sq_radii + LEAST_BOUND**2) * (1 + 3 * frame.error)
     return (reach + sq_norms * (6 * frame.error) - sq_norms) * 0.5

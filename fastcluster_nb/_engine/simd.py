@@ -5,6 +5,7 @@ two. Operators and functions take like vectors, or scalars, which are broadcast.
 boolean vectors and are false for NaN. Integer lanes are signed.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -283,6 +284,30 @@ greatest_lane = _reduction(_choose(_compare(">")[0]))
 
 
 @intrinsic
+def least_of_each(typingctx: Any, vectors: Any) -> Any:
+    """`least_lane` of each vector of a tuple, as one vector. Its length divides their lanes."""
+    result = Vector(vectors.dtype.dtype, len(vectors))
+    lesser = _choose(_compare("<")[0])
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        width, items = result.lanes, []
+        for vector in cgutils.unpack_tuple(builder, args[0]):
+            starts = range(0, vectors.dtype.lanes, width)
+            parts = (shuffle(builder, vector, vector, [*range(s, s + width)]) for s in starts)
+            items.append(functools.reduce(functools.partial(lesser, builder), parts))
+        while len(items) > 1:  # Each round folds neighbouring lanes, and joins two vectors in one.
+            items = [
+                lesser(
+                    builder, *(shuffle(builder, a, b, [*range(i, 2 * width, 2)]) for i in (0, 1))
+                )
+                for a, b in zip(items[::2], items[1::2], strict=True)
+            ]
+        return items[0]
+
+    return result(vectors), codegen
+
+
+@intrinsic
 def unrolled(typingctx: Any, count: Any, function: Any, arguments: Any) -> Any:
     """The tuple of `function(r, *arguments)` for r below a constant `count`, with no loop.
 
@@ -302,7 +327,7 @@ def unrolled(typingctx: Any, count: Any, function: Any, arguments: Any) -> Any:
     return result(count, function, arguments), codegen
 
 
-def _join(builder: Any, parts: list[Any]) -> Any:
+def join(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         order = [*range(2 * parts[0].type.count)]
         parts = [shuffle(builder, parts[i], parts[i + 1], order) for i in range(0, len(parts), 2)]
@@ -317,7 +342,7 @@ def transpose(typingctx: Any, rows: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         given = list(cgutils.unpack_tuple(builder, args[0]))
-        lines = [_join(builder, given[r::side]) for r in range(side)]  # Squares, side by side.
+        lines = [join(builder, given[r::side]) for r in range(side)]  # Squares, side by side.
         # Each round swaps the off-diagonal blocks of side `step` within blocks of twice that side.
         for step in (1 << power for power in range(side.bit_length() - 1)):
             low = [height + i - step if i & step else i for i in range(height)]

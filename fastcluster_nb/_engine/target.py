@@ -29,9 +29,29 @@ def choose_target(triple: str, features: str) -> Target:
     return next((target for key, target in _TARGETS.items() if key in present), _GENERIC)
 
 
+class ByteDot(NamedTuple):
+    """An instruction that adds to each 32-bit lane the products of four pairs of bytes."""
+
+    name: str
+    bias: int  # If its first operand is unsigned, what makes a signed byte so.
+
+
+_BYTE_DOTS = {
+    ("AVX-512", "+avx512vnni"): ByteDot("llvm.x86.avx512.vpdpbusd.512", 128),
+    ("AVX2", "+avxvnni"): ByteDot("llvm.x86.avx512.vpdpbusd.256", 128),
+    ("NEON", "+dotprod"): ByteDot("llvm.aarch64.neon.sdot.v4i32.v16i8", 0),
+}
+
+
+def choose_byte_dot(target: Target, features: str) -> ByteDot | None:
+    keys = ((target.name, feature) for feature in features.split(","))
+    return next((_BYTE_DOTS[key] for key in keys if key in _BYTE_DOTS), None)
+
+
 # Numba's view of the CPU, which follows NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
 _triple, _, _features = cpu_target.target_context.codegen().magic_tuple()
 TARGET = choose_target(_triple, _features)
+BYTE_DOT = choose_byte_dot(TARGET, _features)
 
 LANES = TARGET.register_bytes // 4  # 32-bit lanes in one register.
 DOUBLE_LANES = LANES // 2

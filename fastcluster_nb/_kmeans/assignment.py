@@ -2,24 +2,43 @@
 
 import contextlib
 import enum
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from .._base.inputs import Data
 from .._engine.budget import can_cache
-from .._engine.frame import HEADROOM, make_frame, make_targets, panel_type, screen_cost, set_targets
+from .._engine.frame import HEADROOM, screen_cost
 from .._engine.memory import round_up
-from .._engine.packing import make_panels
 from .._engine.rows import NO_LABELS, Block, Rows
+from .._engine.screens import Screen, byte_saving, can_keep_bytes, exact_cost, first_screen
 from .._engine.sweep import Job
 from .._engine.target import DEPTH, MASK_LANES
-from .bounds import DRIFT_COLUMNS, Bounds, measure_drift
+from .bounds import DRIFT_COLUMNS, OWN, Bounds, measure_drift
+from .cohorts import Cohorts, are_worth_forming, can_afford_cohorts, form_cohorts, have_served
 from .neighbours import Neighbours, PruningTrial, make_neighbours, pruning_gain, update_neighbours
-from .search import ESCAPED, PAIRS, ROWS, UNRESOLVED, SearchSpace, search
+from .search import (
+    ABANDONED,
+    ESCAPED,
+    N_TALLIES,
+    PAIRS,
+    ROWS,
+    WASTE,
+    Patience,
+    Prices,
+    SearchSpace,
+    search,
+)
 
 _NO_DRIFT = np.empty((0, DRIFT_COLUMNS), np.float32)
 _NO_NEIGHBOURS = make_neighbours(0, 0)
+_NO_COHORTS = form_cohorts(NO_LABELS, 0, 0)
+# Multiply-adds a row, to find the rivals among its byte scores.
+_COHORT_REST = (
+    12  # Passes without cohorts once they have served, since each change costs a full one.
+)
+_SIFTING = 1000
 
 
 class Strategy(enum.Enum):
@@ -40,12 +59,12 @@ def choose_strategy(algorithm: str, n_rows: int, n_features: int, k: int) -> Str
     return Strategy.BOUNDS
 
 
-def _task_rows(n_rows: int, n_features: int, k: int, n_threads: int, strategy: Strategy) -> int:
+def _task_rows(n_rows: int, n_features: int, k: int, n_threads: int, prunes: bool) -> int:
     # Sorted panels span fewer clusters the longer a task is; but each thread needs several tasks,
     # and none may hold up Ctrl-C.
-    wanted = max(8192, 128 * k) if strategy is Strategy.NEIGHBOURS else 4096
+    wanted = max(8192, 128 * k) if prunes else 4096
     shared = max(n_rows // (4 * n_threads), 1024 * 1024 // (k * n_features))
-    brief = int(1_000_000_000 // screen_cost(k, n_features))
+    brief = int((1e9 if prunes else 1e8) // screen_cost(k, n_features))
     return round_up(max(1, min(wanted, shared, brief, n_rows)), 2 * MASK_LANES)
 
 
@@ -57,17 +76,27 @@ class Assignment:
     """Labels, with the bounds that make the next ones cheap. It can be rebuilt from `centers`."""
 
     def __init__(
-        self, rows: Rows, k: int, magnitude: float | None, strategy: Strategy, n_threads: int
+        self,
+        rows: Rows,
+        k: int,
+        magnitude: float | None,
+        strategy: Strategy,
+        n_threads: int,
+        is_reread: bool = True,
     ) -> None:
-        """`magnitude` is the largest absolute value in the rows; None guesses it from a few."""
+        """`magnitude` is the largest absolute value in the rows; None guesses it from a few.
+
+        With `is_reread`, the same rows will be searched many times.
+        """
         n, d = rows.n_rows, rows.n_features
         self._rows, self._origin = rows, rows.typical_row()
         self._magnitude = float(np.abs(self._origin).max()) if magnitude is None else magnitude
-        task_rows = _task_rows(n, d, k, n_threads, strategy)
-        self._n_threads = n_threads = max(1, min(n_threads, -(-n // task_rows)))
-        # Settling a row exactly costs as much as screening 10 to 25, so float64 panels, at twice
-        # the cost, win if float32 leaves more than this many unresolved. Small jobs never switch.
-        self._patience = max(n // 24, (1 << 26) // (k * (d + 40)))
+        lengths = [_task_rows(n, d, k, n_threads, prunes) for prunes in (False, True)]
+        self._n_threads = n_threads = max(1, min(n_threads, -(-n // lengths[False])))
+        self._task_rows, task_rows = lengths, lengths[strategy is Strategy.NEIGHBOURS]
+        self._keeps_bytes = is_reread and can_keep_bytes(rows)
+        self._panel_type = first_screen(rows, k, self._keeps_bytes, _SIFTING + 0.8 * exact_cost(d))
+        self._k, self._screened_for = k, (self._panel_type, math.nan)
 
         padded = round_up(n, MASK_LANES)
         self.labels, self.previous = np.zeros(padded, np.uint32), np.empty(padded, np.uint32)
@@ -76,13 +105,10 @@ class Assignment:
         self._drift = np.empty((k if n_bounds else 0, DRIFT_COLUMNS), np.float32)
         use_gaps = strategy is Strategy.NEIGHBOURS and can_cache(4 * k * k)
         self._neighbours = make_neighbours(k, n_threads) if use_gaps else _NO_NEIGHBOURS
-        self._space = SearchSpace(
-            make_panels(n_threads, d, panel_type(d)),
-            np.empty((n_threads, 2, task_rows), np.uint32),
-            np.arange(max(task_rows, k), dtype=np.uint32),
-            np.empty(4, np.int64),
-        )
+        self._lists = np.empty((n_threads, 2, task_rows), np.uint32)
+        self._counting = np.arange(max(task_rows, k), dtype=np.uint32)
         self.centers: np.ndarray | None = None  # Those that `labels` refers to.
+        self._cohorts: Cohorts | None = None
         self.pairs_screened = 0
 
     def frame_magnitude(self, centers: np.ndarray) -> float:
@@ -92,12 +118,12 @@ class Assignment:
     def start(self, centers: np.ndarray) -> None:
         """Label the rows by any float64 `centers`, afresh."""
         self.centers = None  # Until a pass is whole, the labels and bounds mean nothing.
-        dtype = self._space.panels.dtype
-        self._frame = make_frame(self._origin, self.frame_magnitude(centers), dtype)
-        self._targets = make_targets(centers.shape, dtype)
-        self._pruning = PruningTrial(*centers.shape)
-        self._plans: dict[bool, Callable[[], None]] = {}  # By whether they prune.
-        set_targets(self._targets, self._frame, centers)
+        # A frame depends on the magnitude's exponent alone.
+        magnitude = math.ldexp(0.5, math.frexp(self.frame_magnitude(centers))[1])
+        if (self._panel_type, magnitude) != self._screened_for:
+            self._make_screen(magnitude)
+        self._pruning, self._cohorts, self._cohort_rest = PruningTrial(*centers.shape), None, 0
+        self._screen.aim(centers)
         self._search(centers, self._plan(NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS))
 
     def follow(self, centers: np.ndarray) -> None:
@@ -106,48 +132,119 @@ class Assignment:
         Each centre is as it was, but for rounding, or lies within the range of the rows.
         """
         self.centers = None
-        targets, drift = self._targets, self._drift
-        if len(drift):
-            measure_drift(targets.exact, centers, self._frame.scale, drift)
-        set_targets(targets, self._frame, centers)
+        if len(self._drift):
+            measure_drift(
+                self._screen.targets.exact, centers, self._screen.frame.scale, self._drift
+            )
+        self._screen.aim(centers)
+        if self._cohorts is None:
+            self._follow_rows(centers)
+        else:
+            self._follow_cohorts(centers, self._cohorts)
+
+    def _follow_rows(self, centers: np.ndarray) -> None:
+        frame, targets, drift = self._screen.frame, self._screen.targets, self._drift
         prunes = self._neighbours is not _NO_NEIGHBOURS and self._pruning.is_due()
         if prunes:
-            update_neighbours(self._neighbours, self._frame, targets, drift, self._n_threads)
+            update_neighbours(self._neighbours, frame, targets, drift, self._n_threads)
         if prunes not in self._plans:
             neighbours = self._neighbours if prunes else _NO_NEIGHBOURS
             self._plans[prunes] = self._plan(self.previous, drift, neighbours)
         tally = self._search(centers, self._plans[prunes])
         if prunes:
             self._pruning.record(tally[ROWS], tally[PAIRS])
+        n, k = self._rows.n_rows, len(centers)
+        self._cohort_rest -= 1
+        if (
+            self._allows_cohorts
+            and self._cohort_rest < 0
+            and are_worth_forming(self._rows, k, tally[ROWS], tally[PAIRS])
+        ):
+            self._cohorts = form_cohorts(self.labels[:n], k, self._n_threads)
+
+    def _follow_cohorts(self, centers: np.ndarray, cohorts: Cohorts) -> None:
+        moved = cohorts.moved[: len(centers)]
+        moved += self._drift[:, OWN]
+        np.copyto(self.previous, self.labels)
+        tally = self._search(centers, self._plan(NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS, cohorts))
+        moved.fill(0)
+        bounds = Bounds(self.labels, self.previous, self._upper, self._lower)
+        if have_served(self._rows, tally[PAIRS], bounds, self._drift):
+            self._cohorts, self._cohort_rest = None, _COHORT_REST
+            self._lower.fill(0)  # They have covered only the centres that were picked.
+
+    def _make_screen(self, magnitude: float) -> None:
+        n, d, n_threads, k = self._rows.n_rows, self._rows.n_features, self._n_threads, self._k
+        self._screened_for = self._panel_type, magnitude
+        panel_type, n_kept = self._panel_type, n * self._keeps_bytes
+        self._allows_cohorts = (
+            panel_type is np.int32
+            and min(n_kept, len(self._drift)) > 0
+            and can_afford_cohorts(self._rows, k)
+        )
+        run = k * self._allows_cohorts
+        self._screen = Screen(self._origin, magnitude, panel_type, k, n_threads, n_kept, run)
+        if self._screen.has_bytes:
+            per_pair, per_row = byte_saving(d, self._keeps_bytes)
+            prices = Prices(0, int(exact_cost(d)), -int(per_pair), _SIFTING - int(per_row))
+            whole = int(n * screen_cost(k, d))
+            patience = Patience(n // 6, whole // 100, whole // 2)
+        else:
+            # Settling a row costs as much as screening 10 to 25, so float64 panels, at twice the
+            # cost, win if float32 leaves more than this many unresolved. Small jobs never switch.
+            prices = Prices(int(self._panel_type is np.float32), 0, 0, 0)
+            patience = Patience(0, 0, max(n // 24, (1 << 26) // (k * (d + 40))))
+        tally = np.empty(N_TALLIES, np.int64)
+        self._space = SearchSpace(
+            self._screen.panels, self._lists, self._counting, tally, prices, patience
+        )
+        self._plans: dict[bool, Callable[[], None]] = {}  # By whether they prune.
 
     def _search(self, centers: np.ndarray, run_pass: Callable[[], None]) -> list[int]:
         counts = self._space.tally
         counts.fill(0)
-        counts[UNRESOLVED] = -self._patience
         run_pass()
         tally: list[int] = counts.tolist()
         if tally[ESCAPED]:
             raise OutOfRangeError("X has values out of range; was it changed during the call?")
         self.pairs_screened += tally[PAIRS]
-        if tally[UNRESOLVED] > 0:
-            panels = make_panels(self._n_threads, centers.shape[1], np.float64)
-            self._space, self._patience = self._space._replace(panels=panels), self._rows.n_rows
+        if tally[ABANDONED] or tally[WASTE] > self._space.patience.later:
+            self._panel_type = np.float32 if self._screen.has_bytes else np.float64
             self.start(centers)
+        elif (
+            tally[WASTE] > self._space.patience.at_first
+            and self._screen.has_bytes
+            and not self._cohorts
+        ):
+            self._panel_type = np.float32  # The frame is the same, so the bounds still hold.
+            self._make_screen(self._screened_for[1])
+            self._screen.aim(centers)
         self.centers = centers
         return tally
 
     def _plan(
-        self, previous: np.ndarray, drift: np.ndarray, neighbours: Neighbours
+        self,
+        previous: np.ndarray,
+        drift: np.ndarray,
+        neighbours: Neighbours,
+        cohorts: Cohorts = _NO_COHORTS,
     ) -> Callable[[], None]:
         # `bind` must not refer to `self`, or the cycle would keep the arrays after the fit.
-        frame, targets, space, n_threads = self._frame, self._targets, self._space, self._n_threads
+        screen, space, n_threads = self._screen, self._space, self._n_threads
         whole = self.labels, previous, self._upper, self._lower
-        (k, d), task_rows = targets.exact.shape, space.lists.shape[2]
+        (k, d), task_rows = (
+            screen.targets.exact.shape,
+            self._task_rows[neighbours is not _NO_NEIGHBOURS],
+        )
         cost = task_rows * (screen_cost(k, d) + 20 * d + 200)
+        groups = cohorts if screen.has_bytes else None  # Float screens compile none of that.
 
         def bind(block: Block) -> Job:
             bounds = Bounds(*[array[block.start :] for array in whole])
-            job = search(block.X, frame, targets, bounds, drift, neighbours, space)
+            frame = screen.frame_from(block.start)
+            job = search(
+                block.X, frame, screen.targets, bounds, drift, neighbours, groups, space, task_rows
+            )
             return job.over(-(-len(block.X) // task_rows), cost, n_threads)
 
         return self._rows.plan(bind)
@@ -159,12 +256,14 @@ class Assignment:
 
 def assign_once(data: Data, centers: np.ndarray, n_threads: int) -> Assignment:
     """Label rows whose values are not yet checked, reading them once if all is well."""
-    assignment = Assignment(data.rows, len(centers), None, Strategy.SCAN, n_threads)
+    assignment = Assignment(data.rows, len(centers), None, Strategy.SCAN, n_threads, False)
     # The search itself shows that the rows are finite and within HEADROOM of the guess.
     if 0 < assignment.frame_magnitude(centers) * HEADROOM <= data.largest_allowed:
         with contextlib.suppress(OutOfRangeError):
             assignment.start(centers)
             return assignment
-    assignment = Assignment(data.rows, len(centers), data.magnitude, Strategy.SCAN, n_threads)
+    assignment = Assignment(
+        data.rows, len(centers), data.magnitude, Strategy.SCAN, n_threads, False
+    )
     assignment.start(centers)
     return assignment

@@ -26,7 +26,7 @@ class Bounds(NamedTuple):
     labels: np.ndarray
     previous: np.ndarray  # The labels before this pass.
     upper: np.ndarray  # On the distance to the row's own centre.
-    lower: np.ndarray  # On the distance to every other.
+    lower: np.ndarray  # Every other centre is further than its own by at least lower - upper.
 
 
 @kernel

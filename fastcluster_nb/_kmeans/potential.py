@@ -6,23 +6,21 @@ cannot gain, and the tile screens the rest. The pairs that remain are measured e
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._engine.budget import require_memory
-from .._engine.endings import MarkBelow
 from .._engine.exact import sq_distance
 from .._engine.frame import (
     ROUND_DOWN,
-    Frame,
     Targets,
-    make_frame,
-    make_targets,
+    mark_within,
     pack_framed,
     panel_type,
+    prefetch_framed,
     score_limit,
-    set_targets,
+    seat,
 )
 from .._engine.jit import signed, unsigned
 from .._engine.memory import (
@@ -36,16 +34,17 @@ from .._engine.memory import (
     spill,
     unshared_rows,
 )
-from .._engine.metrics import Expansion
-from .._engine.packing import make_panels, prefetch_row, prefetch_rows
+from .._engine.packing import prefetch_row
 from .._engine.rows import Block, Rows
+from .._engine.screens import Screen, byte_saving, can_keep_bytes, exact_cost, first_screen
 from .._engine.simd import bits, convert, lowest_bit, splat, sum_lanes
 from .._engine.sweep import Job, Sweep
 from .._engine.target import MASK_LANES
-from .._engine.tile import scan
 
 _TASK_CENTERS = 256
 _LOOK_AHEAD = 16  # Rows.
+_ROWS, _IN_VAIN = -2, -1
+_LEAST_CENTERS_FOR_BYTES = 24  # Fewer do not repay quantising the rows.
 
 
 class Closest(NamedTuple):
@@ -57,7 +56,6 @@ class Closest(NamedTuple):
 
 
 class TrialSpace(NamedTuple):
-    panels: np.ndarray  # Per worker.
     lists: np.ndarray  # Per worker, as long as a chunk.
     marks: np.ndarray  # Per worker and trial.
     trial_numbers: np.ndarray
@@ -82,12 +80,14 @@ def _measure_gains(
     worker: int,
     X: np.ndarray,
     weights: np.ndarray,
-    frame: Frame,
+    frame: Any,
     trials: Targets,
     closest: Closest,
     space: TrialSpace,
+    panels: np.ndarray,
     gains: np.ndarray,
 ) -> None:
+    """After its trials' gains, a task counts the rows screened and the pairs measured in vain."""
     start = task * space.lists.shape[1]
     X, weights = X[start : start + space.lists.shape[1]], weights[start:]
     sq_dists, rows, count = closest.sq_dists[start:], space.lists[worker], 0
@@ -95,15 +95,15 @@ def _measure_gains(
         safe = gather(space.safe_sq_radii, closest.labels, start + first, MASK_LANES)
         count = append_bits(rows, count, first, bits(load(sq_dists, first, MASK_LANES) > safe))
 
-    panel, lanes, marks = space.panels[worker], lanes_of(space.panels), space.marks[worker]
-    rows, nearer, metric = rows[:count], closest.nearer[task], Expansion(trials.half_sq_norms)
+    screen, panel, lanes = seat(frame, worker, start), panels[worker], lanes_of(panels)
+    rows, nearer, marks, in_vain = rows[:count], closest.nearer[task], space.marks[worker], 0
     for first in range(0, count, lanes):
         group = rows[first : first + lanes]
-        sq_norms = pack_framed(panel, frame, X, group)
-        prefetch_rows(X, rows[first + lanes : first + 2 * lanes])
+        sq_norms = pack_framed(screen, panel, X, group)
+        prefetch_framed(screen, X, rows[first + lanes : first + 2 * lanes])
         own = gather(sq_dists, spill(load_first(group, 0, len(group), sq_norms)), 0, sq_norms)
         limits = score_limit(frame, sq_norms, convert(own * frame.scale * frame.scale, sq_norms))
-        scan(metric, MarkBelow(limits, marks), 0, panel, trials.framed, space.trial_numbers)
+        mark_within(screen, trials, panel, limits, space.trial_numbers, marks)
         for t in range(len(space.trial_numbers)):
             marked, gain = marks[t] & low_bits(len(group)), gains[task, t]
             while marked:
@@ -113,7 +113,9 @@ def _measure_gains(
                 if saved > 0:
                     gain += saved * weights[i] if len(weights) else saved
                     nearer[t, i >> 6] |= 1 << (i & 63)
+                in_vain += saved <= 0
             gains[task, t] = gain
+    gains[task, _ROWS], gains[task, _IN_VAIN] = count, in_vain
 
 
 @Sweep
@@ -155,17 +157,18 @@ def _in_block(closest: Closest, block: Block) -> Closest:
 
 def _plan_gains(
     rows: Rows,
-    frame: Frame,
-    trials: Targets,
+    screen: Screen,
     closest: Closest,
     space: TrialSpace,
     gains: np.ndarray,
 ) -> Callable[[], None]:
+    trials = screen.targets
     cost = rows.chunk_rows * (len(trials.exact) + 16) * (rows.n_features + 16)
 
     def bind(block: Block) -> Job:
         own, out = _in_block(closest, block), gains[block.first_chunk :]
-        job = _measure_gains(block.X, block.weights, frame, trials, own, space, out)
+        frame = screen.frame_from(block.start)
+        job = _measure_gains(block.X, block.weights, frame, trials, own, space, screen.panels, out)
         return job.over(block.n_chunks, cost, len(space.lists))
 
     return rows.plan(bind)
@@ -179,13 +182,12 @@ class Potential:
         self._rows = rows
         self._n_threads = n_threads = max(1, min(n_threads, rows.n_chunks))
         self._centers, self._n_centers = np.empty((k, d)), 0
-        self._frame = make_frame(rows.typical_row(), magnitude, panel_type(d))
+        self._magnitude = magnitude
         shape = (rows.n_chunks, n_trials, rows.chunk_rows // 64)
         require_memory(8 * (math.prod(shape) + n_trials * d), f"n_local_trials={n_trials}")
         # The first centre is nearer to every row.
         self._closest = Closest(np.zeros(n), np.zeros(n, np.uint32), np.full(shape, -1, np.int64))
         self._space = TrialSpace(
-            make_panels(n_threads, d, panel_type(d)),
             np.empty((n_threads, rows.chunk_rows), np.uint32),
             unshared_rows(n_threads, n_trials, np.int64),
             np.arange(n_trials, dtype=np.uint32),
@@ -193,10 +195,18 @@ class Potential:
         )
         self.masses = np.zeros(n) if len(rows.weights) else self._closest.sq_dists
         self.chunk_masses = np.empty(rows.n_chunks)
-        self._trials = make_targets((n_trials, d), panel_type(d))
-        self._gains = unshared_rows(rows.n_chunks, n_trials, np.float64)
+        self._gains = unshared_rows(rows.n_chunks, n_trials + 2, np.float64)
+        may_quantise = k >= _LEAST_CENTERS_FOR_BYTES and can_keep_bytes(rows)
+        self._use_screen(
+            first_screen(rows, n_trials, True, exact_cost(d) / 3) if may_quantise else panel_type(d)
+        )
+
+    def _use_screen(self, dtype: type) -> None:
+        rows, n_trials = self._rows, len(self._space.trial_numbers)
+        origin, n_threads = rows.typical_row(), self._n_threads
+        self._screen = Screen(origin, self._magnitude, dtype, n_trials, n_threads, rows.n_rows)
         self._measure_gains = _plan_gains(
-            rows, self._frame, self._trials, self._closest, self._space, self._gains
+            rows, self._screen, self._closest, self._space, self._gains
         )
 
     def gains(self, trials: np.ndarray) -> np.ndarray:
@@ -206,10 +216,15 @@ class Potential:
         cost = 10 * _TASK_CENTERS * n_trials * (d + 16)
         job.over(-(-self._n_centers // _TASK_CENTERS), cost, self._n_threads)()
 
-        set_targets(self._trials, self._frame, trials)
+        self._screen.aim(trials)
         self._gains.fill(0)
         self._closest.nearer.fill(0)
         self._measure_gains()
+        if self._screen.has_bytes:
+            n_screened, n_in_vain = self._gains[:, [_ROWS, _IN_VAIN]].sum(axis=0)
+            per_pair, per_row = byte_saving(d, is_kept=True)
+            if n_in_vain * exact_cost(d) > n_screened * (n_trials * per_pair + per_row):
+                self._use_screen(panel_type(d))
         return np.asarray(rows.total(self._gains[:, :n_trials]))
 
     def add(self, center: np.ndarray, trial: int = 0) -> None:

@@ -82,7 +82,7 @@ def seat_queries(
 ) -> None:
     """Begin a panel of the rows `Q[queries]`, whose neighbours score at most `reach`."""
     vectors, lanes = lists.vectors[seat], lanes_of(lists.vectors)
-    offsets = pack_framed(lists.panels[seat], sieve.frame, Q, queries) * sieve.offset_share
+    offsets = pack_framed(sieve.frame, lists.panels[seat], Q, queries) * sieve.offset_share
     limits = limit_at(sieve, full_like(offsets, reach * sieve.unit), offsets)
     store(vectors, LIMITS * lanes, where(lane_numbers(limits) < len(queries), limits, -np.inf))
     store(vectors, OFFSETS * lanes, offsets)

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import naive
 from fastcluster_nb._distances.matrix import store_distances
-from fastcluster_nb._engine.endings import MarkBelow
 from fastcluster_nb._engine.exact import sq_distance
 from fastcluster_nb._engine.frame import (
     make_frame,
     make_targets,
+    mark_within,
     pack_framed,
     score_limit,
     screen,
@@ -20,10 +20,9 @@ from fastcluster_nb._engine.frame import (
 )
 from fastcluster_nb._engine.jit import kernel
 from fastcluster_nb._engine.memory import load_wide, store
-from fastcluster_nb._engine.metrics import Euclidean, Expansion
+from fastcluster_nb._engine.metrics import Euclidean
 from fastcluster_nb._engine.packing import make_panels, pack, panel_lanes
 from fastcluster_nb._engine.target import DEPTH, LANES
-from fastcluster_nb._engine.tile import scan
 
 TYPES = [
     (np.float32, np.float32),
@@ -47,13 +46,13 @@ def _pack(panel, X, rows, origin, scale):
 
 @kernel
 def _screen(frame, targets, panel, X, rows, picks, sq_radii, index, upper, lower, marks):
-    sq_norms = pack_framed(panel, frame, X, rows)
+    sq_norms = pack_framed(frame, panel, X, rows)
     found = screen(frame, targets, panel, sq_norms, picks)
     store(index, 0, found[0])
     store(upper, 0, found[1])
     store(lower, 0, found[2])
-    ending = MarkBelow(score_limit(frame, sq_norms, load_wide(sq_radii, 0)), marks)
-    scan(Expansion(targets.half_sq_norms), ending, 0, panel, targets.framed, picks)
+    limits = score_limit(frame, sq_norms, load_wide(sq_radii, 0))
+    mark_within(frame, targets, panel, limits, picks, marks)
 
 
 @kernel

@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from benchmarks import naive
+from fastcluster_nb._engine.byte_frame import BYTE_LANES
 from fastcluster_nb._engine.rows import ArrayRows, read_only
 from fastcluster_nb._engine.target import MASK_LANES
 from fastcluster_nb._kmeans import assignment as module
 from fastcluster_nb._kmeans.assignment import Assignment, Strategy, choose_strategy
+from fastcluster_nb._kmeans.search import Patience
 
 from ..helpers import blobs, some_rows
 from . import hard_data
@@ -18,6 +20,20 @@ from . import hard_data
 
 def make_assignment(X, k, strategy):
     return Assignment(ArrayRows(read_only(X)), k, float(np.abs(X).max()), strategy, 1)
+
+
+def check_bounds(assignment, dists, labels):
+    n, own = len(dists), dists.min(axis=1)
+    upper, lower = assignment._upper[:n].astype(float), assignment._lower[:n].astype(float)
+    assert (upper >= own).all()
+    leads = dists - own[:, None]
+    cohorts = assignment._cohorts
+    if cohorts is None:
+        leads[np.arange(n), labels] = np.inf
+        assert (lower - upper <= leads.min(axis=1)).all()
+    elif not cohorts.moved[0]:
+        least = np.minimum.reduceat(leads[cohorts.order], np.arange(0, n, BYTE_LANES))
+        assert (cohorts.leads[:, : dists.shape[1]] <= least).all()
 
 
 def check_walk(X, path, strategy):
@@ -31,10 +47,8 @@ def check_walk(X, path, strategy):
         before = naive.nearest(X, centers)
         assert_array_equal(assignment.public_labels(), before)
         if strategy is not Strategy.SCAN:
-            dists = np.sqrt(naive.sq_distances(X, centers)) * assignment._frame.scale
-            assert (assignment._upper[: len(X)] >= dists.min(axis=1)).all()
-            dists[np.arange(len(X)), before] = np.inf
-            assert (assignment._lower[: len(X)] <= dists.min(axis=1)).all()
+            dists = np.sqrt(naive.sq_distances(X, centers)) * assignment._screen.frame.scale
+            check_bounds(assignment, dists, before)
     return assignment
 
 
@@ -80,7 +94,8 @@ def test_a_failing_screen_is_widened_in_mid_run():
     assignment = make_assignment(X, 40, Strategy.NEIGHBOURS)
     assignment.start(path[0])
     assert assignment._space.panels.dtype == np.float32
-    assignment._patience = 10
+    assignment._space = assignment._space._replace(patience=Patience(0, 0, 10))
+    assignment._plans.clear()
     for old, new in itertools.pairwise(path):
         assignment.follow(new)
         assert assignment._space.panels.dtype == np.float64

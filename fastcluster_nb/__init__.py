@@ -6,14 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._distances.pairwise import pairwise_distances
     from ._distances.silhouette import silhouette_samples, silhouette_score
+    from ._fuzzy.estimator import FuzzyCMeans
+    from ._kmeans.bisecting.estimator import BisectingKMeans
     from ._kmeans.estimator import KMeans, kmeans_plusplus
+    from ._kmeans.minibatch.estimator import MiniBatchKMeans
     from ._medoids.estimator import KMedoids
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
+    "BisectingKMeans",
+    "FuzzyCMeans",
     "KMeans",
     "KMedoids",
+    "MiniBatchKMeans",
     "kmeans_plusplus",
     "nearest_neighbors",
     "pairwise_distances",
@@ -24,8 +30,11 @@ __all__ = [
 
 # Imported at first use, so that importing the package loads neither Numba nor scikit-learn.
 _HOMES = {
+    "BisectingKMeans": "._kmeans.bisecting.estimator",
+    "FuzzyCMeans": "._fuzzy.estimator",
     "KMeans": "._kmeans.estimator",
     "KMedoids": "._medoids.estimator",
+    "MiniBatchKMeans": "._kmeans.minibatch.estimator",
     "kmeans_plusplus": "._kmeans.estimator",
     "nearest_neighbors": "._neighbors.functions",
     "pairwise_distances": "._distances.pairwise",

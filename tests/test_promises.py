@@ -45,20 +45,61 @@ class Subject(NamedTuple):
     most_rows: int  # For tests that need no more. The default fit may take quadratic time.
 
 
+def _seeded(estimator):
+    return lambda k, **parameters: estimator(k, **{"random_state": 0} | parameters)
+
+
+def _nearest(model, X):
+    return naive.nearest(X, model.cluster_centers_)
+
+
+def _inertia(model, X, weights):
+    return model.inertia_, naive.inertia(X, model.cluster_centers_, model.labels_, weights)
+
+
+def _by_descent(model, X):
+    nodes = naive.descend(X, model.node_children_, model.node_centers_)
+    return (nodes[:, None] == model.leaf_nodes_).argmax(axis=1)
+
+
 SUBJECTS = {
     "KMeans": Subject(
-        make=lambda k, **parameters: fc.KMeans(k, **{"random_state": 0} | parameters),
+        make=_seeded(fc.KMeans),
         from_start=lambda centers: fc.KMeans(len(centers), init=centers),
-        exact_labels=lambda model, X: naive.nearest(X, model.cluster_centers_),
+        exact_labels=_nearest,
+        objective=_inertia,
+        streams={"max_iter": 2},
+        most_rows=10**6,
+    ),
+    "MiniBatchKMeans": Subject(
+        make=_seeded(fc.MiniBatchKMeans),
+        from_start=lambda centers: fc.MiniBatchKMeans(len(centers), init=centers, random_state=0),
+        exact_labels=_nearest,
+        objective=_inertia,
+        streams={"max_iter": 1},
+        most_rows=10**6,
+    ),
+    "BisectingKMeans": Subject(
+        make=_seeded(fc.BisectingKMeans),
+        from_start=lambda centers: fc.BisectingKMeans(len(centers), random_state=0),
+        exact_labels=_by_descent,
+        objective=_inertia,
+        streams={"max_iter": 2},
+        most_rows=10**6,
+    ),
+    "FuzzyCMeans": Subject(
+        make=_seeded(fc.FuzzyCMeans),
+        from_start=lambda centers: fc.FuzzyCMeans(len(centers), init=centers),
+        exact_labels=_nearest,
         objective=lambda model, X, weights: (
-            model.inertia_,
-            naive.inertia(X, model.cluster_centers_, model.labels_, weights),
+            model.objective_,
+            naive.fuzzy_objective(X, model.cluster_centers_, model.m, weights),
         ),
         streams={"max_iter": 2},
         most_rows=10**6,
     ),
     "KMedoids": Subject(
-        make=lambda k, **parameters: fc.KMedoids(k, **{"random_state": 0} | parameters),
+        make=_seeded(fc.KMedoids),
         from_start=lambda centers: fc.KMedoids(len(centers), init=centers),
         exact_labels=lambda model, X: naive.distances(X, model.cluster_centers_).argmin(axis=1),
         objective=lambda model, X, weights: (
@@ -70,6 +111,8 @@ SUBJECTS = {
     ),
 }
 stopped_early = pytest.mark.filterwarnings("ignore:The medoids had not settled")
+# Fuzzy centres meet where there are more of them than blobs.
+pytestmark = pytest.mark.filterwarnings("ignore:.*centres have met")
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -104,7 +147,11 @@ class TestExact:
     def test_ties_go_to_the_lowest_index(self, subject):
         centers = column([4, 2, 0, 6])
         model = subject.from_start(centers).fit(centers)
-        assert model.predict(column([1, 3, 5])).tolist() == [1, 0, 0]
+        X, expected = column([1, 3, 5]), [1, 0, 0]
+        if hasattr(model, "node_centers_"):  # It takes no start, and ties are between children.
+            X = model.node_centers_[1:].reshape(-1, 2).mean(axis=1, keepdims=True)
+            expected = subject.exact_labels(model, X).tolist()
+        assert model.predict(X).tolist() == expected
 
 
 class TestConsistent:
@@ -122,8 +169,9 @@ class TestConsistent:
         least = name == "KMedoids"  # There a row of no weight may be a centre.
         X, counts = blobs(500, 3, 4), np.random.default_rng(0).integers(least, 4, size=500)
         start = some_rows(X, 9)
-        weighted = subject.from_start(start).fit(X, sample_weight=counts)
-        repeated = subject.from_start(start).fit(np.repeat(X, counts, axis=0))
+        fit = "partial_fit" if name == "MiniBatchKMeans" else "fit"  # Its `fit` draws rows.
+        weighted = getattr(subject.from_start(start), fit)(X, sample_weight=counts)
+        repeated = getattr(subject.from_start(start), fit)(np.repeat(X, counts, axis=0))
         assert_array_equal(np.repeat(weighted.labels_, counts), repeated.labels_)
         assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, rtol=1e-12)
 
@@ -348,7 +396,8 @@ work()
 X = np.random.default_rng(0).random((2_000_000, 8))
 model = SUBJECTS[os.environ["SUBJECT"]].from_start(X[:500_000])
 print("ready", flush=True)
-model.fit(X)
+while True:  # Bisecting takes only seconds.
+    model.fit(X)
 """
         process = start_python("-c", GUEST + script, SUBJECT=name)
         assert process.stdout.readline() == "ready\n"
@@ -386,7 +435,10 @@ class TestNative:
         assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
 
     def test_scikit_learns_checks(self, subject):
-        random_start = {"check_sample_weight_equivalence_on_dense_data": "the start is random"}
+        random_start = {
+            f"check_sample_weight_equivalence_on_{form}_data": "the start is random"
+            for form in ("dense", "sparse")
+        }
         with warnings.catch_warnings():
             for category in (SkipTestWarning, ConvergenceWarning):
                 warnings.simplefilter("ignore", category)

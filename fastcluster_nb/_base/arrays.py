@@ -81,6 +81,25 @@ def as_matrix(X: Any, name: str) -> np.ndarray:
     raise _times_error(X, name, column)
 
 
+def as_csr(X: Any, name: str) -> Any:
+    """A sparse `X` as a well-formed CSR array of floats, sharing its arrays where it can."""
+    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "fiub":
+        check_array(X, accept_sparse=True, input_name=name)  # It words these as users expect.
+        raise NotNumbersError(f"{name} is not a table of real numbers.")
+    (n, d), X = X.shape, X.tocsr()
+    if max(n, d) >= 2**31:
+        raise ValueError(f"{name} has shape {X.shape}; sparse input needs both below 2**31.")
+    starts = X.indptr
+    is_sound = len(starts) == n + 1 and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
+    if not (is_sound and starts[-1] <= min(len(X.data), len(X.indices))):
+        raise ValueError(f"{name} is a malformed sparse matrix: indptr does not mark out its rows.")
+    values, columns = X.data[: starts[-1]], X.indices[: starts[-1]]
+    if len(columns) and not 0 <= columns.min() <= columns.max() < d:
+        raise ValueError(f"{name} is a malformed sparse matrix: an index is outside its columns.")
+    values = values.astype(working_type(X.dtype), copy=False)
+    return sparse.csr_array((values, columns, starts), shape=(n, d))
+
+
 def working_type(dtype: np.dtype) -> type[np.floating]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
 

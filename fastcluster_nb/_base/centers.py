@@ -38,6 +38,8 @@ class CenterClusterer(
 ):
     """A subclass has `fit`, `transform` and `_n_features_out`, the number of clusters."""
 
+    _other_cause_of_unused_clusters = "the fit stopped early"
+
     def fit_predict(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> np.ndarray:
@@ -69,7 +71,8 @@ class CenterClusterer(
         if n_used < k:
             warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
-                "X has too few distinct rows of positive weight, or the fit stopped early.",
+                "X has too few distinct rows of positive weight, or "
+                f"{self._other_cause_of_unused_clusters}.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -4,16 +4,18 @@ import math
 import mmap
 import reprlib
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from .._engine.budget import can_cache
 from .._engine.conversion import convert_rows, is_usable
-from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows, read_only
+from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows
+from .._engine.sparse_rows import SparseRows, repeats_a_column
 from .._engine.survey import largest_magnitude
-from .arrays import as_matrix, check_weights, describe_place, working_type
+from .arrays import as_csr, as_matrix, check_weights, describe_place, working_type
 
 # Squared differences of smaller data, times the least weights allowed, may underflow float64.
 _LEAST_MAGNITUDE = 1e-120
@@ -35,6 +37,34 @@ def _supply(array: np.ndarray, weights: np.ndarray | None, is_reread: bool, n_th
     return ArrayRows(convert_rows(array, dtype, n_threads), weights)
 
 
+def _supply_sparse(matrix: Any, weights: np.ndarray | None, n_threads: int) -> Rows:
+    rows = SparseRows(matrix, weights)
+    if not repeats_a_column(rows, n_threads):
+        return rows
+    summed = matrix.copy()
+    summed.sum_duplicates()
+    return SparseRows(summed, weights)
+
+
+def _refuse_value(value: float, place: str, limit: float, name: str) -> NoReturn:
+    if np.isfinite(value):
+        raise ValueError(
+            f"{name} contains {value:g} at {place}, which is too large: beyond "
+            f"{limit:.2g}, squared distances overflow. Rescale the data."
+        )
+    raise ValueError(f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {place}.")
+
+
+def _check_entries(rows: SparseRows, limit: float, name: str) -> float:
+    values, columns, starts = rows.X
+    magnitude = float(np.maximum(values.max(initial=0), -values.min(initial=0)))
+    if not magnitude <= limit:
+        entry = np.argmin(np.abs(values) <= np.float64(limit))
+        row = int(np.searchsorted(starts, entry, "right")) - 1
+        _refuse_value(values[entry], describe_place(row, columns[entry], None), limit, name)
+    return magnitude
+
+
 def _refuse_values(
     X: np.ndarray, limit: float, name: str, first_row: int = 0, source: Any = None
 ) -> None:
@@ -45,31 +75,39 @@ def _refuse_values(
         if not len(refused):
             continue
         row, column = start + refused[0, 0], refused[0, 1]
-        value, place = X[row, column], describe_place(first_row + row, column, source)
-        if np.isfinite(value):
-            raise ValueError(
-                f"{name} contains {value:g} at {place}, which is too large: beyond "
-                f"{limit:.2g}, squared distances overflow. Rescale the data."
-            )
-        raise ValueError(f"{name} contains {'NaN' if np.isnan(value) else 'infinity'} at {place}.")
+        _refuse_value(X[row, column], describe_place(first_row + row, column, source), limit, name)
 
 
 class Data:
     """`X` and its weights. The values of `X` are checked when `magnitude` is first read."""
 
     def __init__(
-        self, X: Any, sample_weight: Any, n_threads: int, is_reread: bool = True, name: str = "X"
+        self,
+        X: Any,
+        sample_weight: Any,
+        n_threads: int,
+        is_reread: bool = True,
+        name: str = "X",
+        accepts_sparse: bool = False,
     ) -> None:
         """Rows that need converting are converted once if `is_reread`, else block by block."""
         self.source, self.name, self._n_threads = X, name, n_threads
-        self.array = as_matrix(X, name)
-        weights = check_weights(sample_weight, len(self.array))
-        self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
+        is_sparse = accepts_sparse and not isinstance(X, np.ndarray) and sparse.issparse(X)
+        self.array = as_csr(X, name) if is_sparse else as_matrix(X, name)
+        weights = check_weights(sample_weight, self.array.shape[0])
+        if is_sparse:
+            self.rows = rows = _supply_sparse(self.array, weights, n_threads)
+        else:
+            self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
         # Above this a square, or the weighted sum of squared distances, may overflow.
         weight = max(1.0, float(rows.weights.max())) if len(rows.weights) else 1.0
         limit = math.sqrt(sys.float_info.max / (4 * rows.n_features * rows.n_total * weight))
         self.largest_allowed = min(limit, _FLOAT32_ROOT) if rows.dtype.itemsize == 4 else limit
         self._magnitude: float | None = None
+
+    @property
+    def is_mapped(self) -> bool:
+        return _is_mapped(self.array)
 
     @property
     def magnitude(self) -> float:
@@ -78,6 +116,8 @@ class Data:
 
     def check_values(self) -> float:
         """Refuse values that are not finite or are too large, and return `magnitude`."""
+        if self._magnitude is None and isinstance(self.rows, SparseRows):
+            self._magnitude = _check_entries(self.rows, self.largest_allowed, self.name)
         if self._magnitude is None:
             magnitude = largest_magnitude(self.rows, self._n_threads)
             if not magnitude <= self.largest_allowed:
@@ -91,9 +131,7 @@ class Data:
     def as_floats(self) -> np.ndarray:
         """The whole data for a user's function to look at, read-only and in the working type."""
         self.check_values()
-        if isinstance(self.rows, ArrayRows):
-            return self.rows.X
-        return read_only(convert_rows(self.array, self.rows.dtype, self._n_threads))
+        return np.asarray(self.rows.whole())
 
 
 def check_same_features(first: Data, second: Data) -> None:
@@ -121,6 +159,8 @@ def check_resolvable(magnitude: float) -> None:
 def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
     """A float64 copy of k centres for `data`."""
     rows, limit = data.rows, data.largest_allowed
+    if sparse.issparse(centers) and centers.shape == (k, rows.n_features):
+        centers = centers.toarray()  # As rows picked from a sparse X are.
     matrix = np.array(as_matrix(centers, name), np.float64, order="C")
     if matrix.shape != (k, rows.n_features):
         raise ValueError(
@@ -136,7 +176,9 @@ def check_features(estimator: Any, X: Any, array: np.ndarray, *, reset: bool) ->
     """Record the number and names of the features, or check them against those recorded."""
     d = array.shape[1]
     # scikit-learn's version takes as long as a small fit, so plain arrays that pass go round it.
-    if isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_"):
+    if (isinstance(X, np.ndarray) or sparse.issparse(X)) and not hasattr(
+        estimator, "feature_names_in_"
+    ):
         if reset:
             estimator.n_features_in_ = d
         if estimator.n_features_in_ == d:

@@ -29,6 +29,13 @@ def check_non_negative(name: str, value: Any) -> float:
     raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
 
 
+def check_above(name: str, value: Any, bound: float) -> float:
+    with contextlib.suppress(OverflowError):
+        if isinstance(value, Real) and bound < float(value) < math.inf:
+            return float(value)
+    raise ValueError(f"{name} must be a finite number above {bound}; got {value!r}.")
+
+
 def check_choice(name: str, value: Any, choices: tuple[str, ...], alternative: str = "") -> str:
     if not (isinstance(value, str) and value in choices):
         listed = ", ".join(map(repr, choices))

@@ -21,9 +21,9 @@ class Progress:
             interval = _SECONDS_BETWEEN_UPDATES[sys.stderr.isatty()]
             self._bar = tqdm(desc=stage, total=most_steps, mininterval=interval, miniters=1)
 
-    def advance(self) -> None:
+    def advance(self, steps: int = 1) -> None:
         if self._bar is not None:
-            self._bar.update()
+            self._bar.update(steps)
 
     def reach(self, steps: float) -> None:
         """Show a number of steps that need not be whole."""

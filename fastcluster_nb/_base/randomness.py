@@ -27,6 +27,22 @@ def make_generator(random_state: Any) -> np.random.RandomState:
     return np.random.RandomState(random_state)
 
 
+def derive_keys(keys: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` outputs of the SplitMix64 generator for each uint64 key as its seed.
+
+    Thousands of independent streams then cost a few array operations.
+    """
+    z = keys[:, None] + np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(z ^ z >> np.uint64(31))
+
+
+def as_quantiles(keys: np.ndarray) -> np.ndarray:
+    """Random keys as floats from 0 to just below 1."""
+    return (keys >> np.uint64(11)) * 2.0**-53
+
+
 def draw_sample(
     weights: np.ndarray, size: int, generator: np.random.RandomState
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -64,8 +64,23 @@ def _normalise(
         factor = 0.0 if is_zero else 1 / math.sqrt(sum_lanes(squares))
         for f in range(0, d, _LANES):
             x = _piece(X, i, f, shift, scale, mean) * factor - load_first(origin, f, d - f, _LANES)
-            store_first(out, i * (d + 1) + f, d - f, x)
-        out[i, d] = is_zero - origin[d]
+            store_first(out, i * out.shape[1] + f, d - f, x)
+        if out.shape[1] > d:
+            out[i, d] = is_zero - origin[d]
+
+
+def normalise(
+    X: np.ndarray,
+    out: np.ndarray,
+    n_threads: int,
+    is_centred: bool = False,
+    origin: np.ndarray | None = None,
+) -> None:
+    """Write `unit_rows` to `out`, which may leave out the last feature."""
+    (n, d), task_rows = X.shape, max(1, _TASK_CELLS // X.shape[1])
+    origin = np.zeros(d + 1) if origin is None else origin
+    job = _normalise(read_only(X), task_rows, is_centred, origin, out)
+    job.over(-(-n // task_rows), task_rows * (1000 + 60 * d), n_threads)()
 
 
 def unit_rows(
@@ -75,14 +90,8 @@ def unit_rows(
 
     With an `origin` among such rows, the result is their differences from it, rounded to float32.
     """
-    n, d = X.shape
-    out, task_rows = (
-        np.empty((n, d + 1), np.float64 if origin is None else np.float32),
-        max(1, _TASK_CELLS // d),
-    )
-    origin = np.zeros(d + 1) if origin is None else origin
-    job = _normalise(read_only(X), task_rows, is_centred, origin, out)
-    job.over(-(-n // task_rows), task_rows * (1000 + 60 * d), n_threads)()
+    out = np.empty((len(X), X.shape[1] + 1), np.float64 if origin is None else np.float32)
+    normalise(X, out, n_threads, is_centred, origin)
     return out
 
 

@@ -15,11 +15,11 @@ def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
 
 @intrinsic
 def add_atomically(typingctx: Any, counters: Any, at: Any, amount: Any) -> Any:
-    """Add to it, and return its value before. This orders no other access to memory."""
+    """Add to it, and return its value before. Whoever adds later sees all earlier writes."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, counters, args)
-        return builder.atomic_rmw("add", address, args[2], "monotonic")
+        return builder.atomic_rmw("add", address, args[2], "acq_rel")
 
     return types.int64(counters, types.intp, types.int64), codegen
 

@@ -309,7 +309,7 @@ def _begin(seat: ByteSeat, targets: Targets) -> tuple[ByteProducts, ByteScoring]
 def excess_terms(seat: ByteSeat, sq_norms: Vec, sq_radii: Vec) -> tuple[Vec, Vec]:
     """a and b such that a squared distance exceeds `sq_radii` by at least `(seat.scores - a) b`."""
     gains = load_wide(seat.notes, _GAINS * BYTE_LANES)
-    return score_limit(seat, sq_norms, sq_radii) * gains, 2 / (1 + 4 * seat.error) / gains
+    return score_limit(seat.error, sq_norms, sq_radii) * gains, 2 / (1 + 4 * seat.error) / gains
 
 
 class ByteFrame(NamedTuple):

@@ -8,7 +8,7 @@ depends on the row and the distance alone, and one far-off y costs the other row
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -103,15 +103,26 @@ def screen_cost(n_picks: float, n_features: int) -> float:
     return n_picks * (n_features + 6)
 
 
+def _scale_exponent(magnitude: float) -> int:
+    return min(_LARGEST_EXPONENT - math.frexp(magnitude)[1], 500)  # The square stays finite.
+
+
+def frame_scale(magnitude: float) -> float:
+    return math.ldexp(1, _scale_exponent(magnitude))
+
+
+def expansion_error(d: int, dtype: DTypeLike) -> float:
+    # The float64 term covers the targets' norms and the exact distance that defines "nearest".
+    roundoff = 2.0**-24 if np.dtype(dtype).itemsize == 4 else 2.0**-53
+    return (1.02 * d + 16) * roundoff + 3 * d * 2.0**-53
+
+
 def make_frame(origin: np.ndarray, magnitude: float, dtype: DTypeLike) -> Frame:
     """A frame for panels of `dtype`, and values no larger than `magnitude`."""
-    d, is_narrow = len(origin), np.dtype(dtype).itemsize == 4
-    exponent = min(_LARGEST_EXPONENT - math.frexp(magnitude)[1], 500)  # The square stays finite.
-    if not is_narrow or abs(exponent) > 120:  # Packing applies the scale in the origin's type.
+    # Packing applies the scale in the origin's type.
+    if np.dtype(dtype).itemsize == 8 or abs(_scale_exponent(magnitude)) > 120:
         origin = origin.astype(np.float64)
-    # The float64 term covers the targets' norms and the exact distance that defines "nearest".
-    error = (1.02 * d + 16) * (2.0**-24 if is_narrow else 2.0**-53) + 3 * d * 2.0**-53
-    return Frame(origin, math.ldexp(1, exponent), error)
+    return Frame(origin, frame_scale(magnitude), expansion_error(len(origin), dtype))
 
 
 def make_targets(shape: tuple[int, int], dtype: DTypeLike) -> Targets:
@@ -152,7 +163,17 @@ def bound_distances(error: float, sq_norms: Vec, above: Vec, below: Vec) -> tupl
 
 
 @inline
-def score_limit(frame: Any, sq_norms: Vec, sq_radii: Vec) -> Vec:
+def bound_settled(
+    least: float, runner_up: float, scale: float, floor: np.float32
+) -> tuple[np.float32, np.float32]:
+    """The same bounds from exact squared distances, and a `floor` under those not measured."""
+    lower = np.float32(math.sqrt(runner_up) * scale * ROUND_DOWN - LEAST_BOUND)
+    upper = np.float32(math.sqrt(least) * scale * ROUND_UP + LEAST_BOUND)
+    return upper, lower if lower < floor else floor
+
+
+@inline
+def score_limit(error: float, sq_norms: Vec, sq_radii: Vec) -> Vec:
     """The score above which a target is surely further off than the radius, given in the frame."""
-    reach = (sq_radii + LEAST_BOUND**2) * (1 + 3 * frame.error)
-    return (reach + sq_norms * (6 * frame.error) - sq_norms) * 0.5
+    reach = (sq_radii + LEAST_BOUND**2) * (1 + 3 * error)
+    return (reach + sq_norms * (6 * error) - sq_norms) * 0.5

@@ -5,9 +5,10 @@ chunk and merged in order, and a block is a whole number of chunks, so no bit of
 the thread count or on the supplier.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -34,9 +35,10 @@ NO_LABELS = np.empty(0, np.uint32)
 
 class Block(NamedTuple):
     start: int  # Among the supplier's own rows.
+    n_rows: int
     first_chunk: int
     n_chunks: int
-    X: np.ndarray  # Read-only, C-contiguous, float32 or float64.
+    X: Any  # Read-only, float32 or float64: a C-contiguous array, or the `Csr` of sparse rows.
     weights: np.ndarray  # Read-only float64; empty if every weight is 1.
 
 
@@ -49,15 +51,22 @@ class Rows(ABC):
     """
 
     def __init__(
-        self, shape: tuple[int, ...], dtype: DTypeLike, weights: np.ndarray | None
+        self,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        weights: np.ndarray | None,
+        row_cells: int | None = None,
     ) -> None:
+        """`row_cells` is what a row takes, if that is not its width."""
         self.n_rows, self.n_features = shape
         self.first_row, self.n_total = 0, self.n_rows
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.weights = NO_WEIGHTS if weights is None else read_only(weights)
-        fitting = 1 << (_CHUNK_CELLS // self.n_features).bit_length() >> 1
+        fitting = 1 << (_CHUNK_CELLS // (row_cells or self.n_features)).bit_length() >> 1
         self.chunk_rows = min(max(fitting, _CHUNK_ROWS[0]), _CHUNK_ROWS[1])
         self.n_chunks = -(-self.n_rows // self.chunk_rows)
+        # In multiply-adds, to measure one exact distance for each row of a chunk.
+        self.chunk_cost: float = 20 * self.chunk_rows * (self.n_features + 4)
 
     @abstractmethod
     def blocks(self) -> Iterable[Block]:
@@ -66,6 +75,25 @@ class Rows(ABC):
     @abstractmethod
     def take(self, positions: np.ndarray) -> np.ndarray:
         """Some of this supplier's own rows, as a new array of `dtype`."""
+
+    def whole(self) -> Any:
+        """All of them at once, for a user's function to look at."""
+        X = np.empty((self.n_rows, self.n_features), self.dtype)
+        for block in self.blocks():
+            X[block.start : block.start + len(block.X)] = block.X
+        return read_only(X)
+
+    def subset(self, positions: np.ndarray, weights: np.ndarray | None = None) -> "Rows":
+        """A supplier of some of them. Many are not copied, but taken again in each pass."""
+        if len(positions) * self.n_features * self.dtype.itemsize <= 2 * BLOCK_BYTES:
+            return ArrayRows(self.take(positions), weights)
+        return SlicedRows(_Selection(self, positions), self.dtype, weights)
+
+    def weighted(self, weights: np.ndarray) -> Self:
+        """The same rows with other weights."""
+        other = copy.copy(self)
+        other.weights = read_only(weights)
+        return other
 
     def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
         """A function that makes one pass, running the job that `bind` gives for each block."""
@@ -128,6 +156,10 @@ class Rows(ABC):
         """A new array of the rows' weights."""
         return self.weights.copy() if len(self.weights) else np.ones(self.n_rows)
 
+    def total_weight(self) -> float:
+        own = self.weights.sum() if len(self.weights) else float(self.n_rows)
+        return float(self.total(np.array([own])))
+
     def typical_row(self) -> np.ndarray:
         """A point among this supplier's rows that outliers do not move: medians of a sample."""
         if self.n_rows == 0:
@@ -136,33 +168,29 @@ class Rows(ABC):
         sample.sort(axis=0)
         return np.ascontiguousarray(sample[len(sample) // 2])
 
-    def _block(self, start: int, X: np.ndarray) -> Block:
-        first_chunk, n_chunks = start // self.chunk_rows, -(-len(X) // self.chunk_rows)
-        return Block(
-            start, first_chunk, n_chunks, read_only(X), self.weights[start : start + len(X)]
-        )
-
 
 class ArrayRows(Rows):
     """An aligned C-contiguous float array, in memory or mapped, used in place as one block."""
 
     def __init__(self, X: np.ndarray, weights: np.ndarray | None = None) -> None:
         super().__init__(X.shape, X.dtype, weights)
-        self._blocks = (self._block(0, X),)
-        self.X = self._blocks[0].X
+        self.X = read_only(X)
 
-    def blocks(self) -> Iterable[Block]:
-        return self._blocks
+    def blocks(self) -> tuple[Block]:
+        return (Block(0, self.n_rows, 0, self.n_chunks, self.X, self.weights),)
+
+    def whole(self) -> np.ndarray:
+        return self.X
 
     def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
-        return bind(self._blocks[0])  # The block stays, so binding once serves every pass.
+        return bind(*self.blocks())  # The block stays, so binding once serves every pass.
 
     def take(self, positions: np.ndarray) -> np.ndarray:
         return self.X.take(positions, axis=0)
 
 
 class SlicedRows(Rows):
-    """Anything with a shape that can be sliced by rows, converted one block at a time."""
+    """Anything with a shape whose rows can be sliced and indexed, converted one block at a time."""
 
     def __init__(
         self,
@@ -180,13 +208,23 @@ class SlicedRows(Rows):
     def blocks(self) -> Iterator[Block]:
         for start in range(0, self.n_rows, self._block_rows):
             part = self._source[start : start + self._block_rows]
-            yield self._block(start, convert_rows(np.asarray(part), self.dtype, self._n_threads))
+            X = read_only(convert_rows(np.asarray(part), self.dtype, self._n_threads))
+            first_chunk, n_chunks = start // self.chunk_rows, -(-len(X) // self.chunk_rows)
+            yield Block(
+                start, len(X), first_chunk, n_chunks, X, self.weights[start : start + len(X)]
+            )
 
     def take(self, positions: np.ndarray) -> np.ndarray:
-        found = np.empty((len(positions), self.n_features), self.dtype)
-        for at, position in enumerate(positions):
-            found[at] = self._source[position : position + 1][0]
-        return found
+        return np.ascontiguousarray(self._source[positions], self.dtype)
+
+
+class _Selection:
+    def __init__(self, rows: Rows, positions: np.ndarray) -> None:
+        self._rows, self._positions = rows, positions
+        self.shape = len(positions), rows.n_features
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return self._rows.take(self._positions[key])
 
 
 @kernel
@@ -200,17 +238,17 @@ def _locate(
 ) -> None:
     """Per target, the last row of positive mass with at most that mass before it, or -1."""
     for t in range(len(targets)):
-        chunk, remaining = _last_within(chunk_masses, targets[t])
+        chunk, remaining = last_within(chunk_masses, targets[t])
         found[t] = -1
         if chunk >= 0:
             start = chunk * chunk_rows
             found[t] = (
-                first_row + start + _last_within(masses[start : start + chunk_rows], remaining)[0]
+                first_row + start + last_within(masses[start : start + chunk_rows], remaining)[0]
             )
 
 
 @inline
-def _last_within(masses: np.ndarray, target: float) -> tuple[int, float]:
+def last_within(masses: np.ndarray, target: float) -> tuple[int, float]:
     last, before_last, before = -1, 0.0, 0.0
     for i in range(len(masses)):
         if before > target:

@@ -283,28 +283,34 @@ least_lane = _reduction(_choose(_compare("<")[0]))
 greatest_lane = _reduction(_choose(_compare(">")[0]))
 
 
-@intrinsic
-def least_of_each(typingctx: Any, vectors: Any) -> Any:
-    """`least_lane` of each vector of a tuple, as one vector. Its length divides their lanes."""
-    result = Vector(vectors.dtype.dtype, len(vectors))
-    lesser = _choose(_compare("<")[0])
+def _reduction_of_each(combine: _Emit) -> Callable[[Any], Vec]:
+    @intrinsic
+    def reduce(typingctx: Any, vectors: Any) -> Any:
+        width = len(vectors)
 
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        width, items = result.lanes, []
-        for vector in cgutils.unpack_tuple(builder, args[0]):
-            starts = range(0, vectors.dtype.lanes, width)
-            parts = (shuffle(builder, vector, vector, [*range(s, s + width)]) for s in starts)
-            items.append(functools.reduce(functools.partial(lesser, builder), parts))
-        while len(items) > 1:  # Each round folds neighbouring lanes, and joins two vectors in one.
-            items = [
-                lesser(
-                    builder, *(shuffle(builder, a, b, [*range(i, 2 * width, 2)]) for i in (0, 1))
-                )
-                for a, b in zip(items[::2], items[1::2], strict=True)
-            ]
-        return items[0]
+        def fold(builder: Any, a: Any, b: Any) -> Any:
+            return combine(
+                builder, *(shuffle(builder, a, b, [*range(i, 2 * width, 2)]) for i in (0, 1))
+            )
 
-    return result(vectors), codegen
+        def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            items, starts = [], range(0, vectors.dtype.lanes, width)
+            for vector in cgutils.unpack_tuple(builder, args[0]):
+                parts = (shuffle(builder, vector, vector, [*range(s, s + width)]) for s in starts)
+                items.append(functools.reduce(functools.partial(combine, builder), parts))
+            while len(items) > 1:
+                items = [fold(builder, a, b) for a, b in zip(items[::2], items[1::2], strict=True)]
+            return items[0]
+
+        return Vector(vectors.dtype.dtype, width)(vectors), codegen
+
+    return reduce
+
+
+# Over the lanes of each vector of a tuple, whose length divides their lanes, giving one vector. If
+# the two are equal, the order is the same as above.
+sum_of_each = _reduction_of_each(ir.IRBuilder.fadd)
+least_of_each = _reduction_of_each(_choose(_compare("<")[0]))
 
 
 @intrinsic

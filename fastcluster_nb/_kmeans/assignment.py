@@ -15,8 +15,9 @@ from .._engine.rows import NO_LABELS, Block, Rows
 from .._engine.screens import Screen, byte_saving, can_keep_bytes, exact_cost, first_screen
 from .._engine.sweep import Job
 from .._engine.target import DEPTH, MASK_LANES
-from .bounds import DRIFT_COLUMNS, OWN, Bounds, measure_drift
-from .cohorts import Cohorts, are_worth_forming, can_afford_cohorts, form_cohorts, have_served
+from .bounds import DRIFT_COLUMNS, NO_DRIFT, OWN, Bounds, measure_drift
+from .cohorts import Cohorts, are_worth_forming, can_afford_cohorts, have_served, make_cohorts
+from .grouping import group_by_label
 from .neighbours import Neighbours, PruningTrial, make_neighbours, pruning_gain, update_neighbours
 from .search import (
     ABANDONED,
@@ -31,9 +32,8 @@ from .search import (
     search,
 )
 
-_NO_DRIFT = np.empty((0, DRIFT_COLUMNS), np.float32)
 _NO_NEIGHBOURS = make_neighbours(0, 0)
-_NO_COHORTS = form_cohorts(NO_LABELS, 0, 0)
+_NO_COHORTS = make_cohorts(NO_LABELS, 0, 0)
 # Multiply-adds a row, to find the rivals among its byte scores.
 _COHORT_REST = (
     12  # Passes without cohorts once they have served, since each change costs a full one.
@@ -124,7 +124,7 @@ class Assignment:
             self._make_screen(magnitude)
         self._pruning, self._cohorts, self._cohort_rest = PruningTrial(*centers.shape), None, 0
         self._screen.aim(centers)
-        self._search(centers, self._plan(NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS))
+        self._search(centers, self._plan(NO_LABELS, NO_DRIFT, _NO_NEIGHBOURS))
 
     def follow(self, centers: np.ndarray) -> None:
         """Update the labels for centres that have moved, and keep the old labels in `previous`.
@@ -160,13 +160,15 @@ class Assignment:
             and self._cohort_rest < 0
             and are_worth_forming(self._rows, k, tally[ROWS], tally[PAIRS])
         ):
-            self._cohorts = form_cohorts(self.labels[:n], k, self._n_threads)
+            self._cohorts = make_cohorts(
+                group_by_label(self.labels[:n], k).members, k, self._n_threads
+            )
 
     def _follow_cohorts(self, centers: np.ndarray, cohorts: Cohorts) -> None:
         moved = cohorts.moved[: len(centers)]
         moved += self._drift[:, OWN]
         np.copyto(self.previous, self.labels)
-        tally = self._search(centers, self._plan(NO_LABELS, _NO_DRIFT, _NO_NEIGHBOURS, cohorts))
+        tally = self._search(centers, self._plan(NO_LABELS, NO_DRIFT, _NO_NEIGHBOURS, cohorts))
         moved.fill(0)
         bounds = Bounds(self.labels, self.previous, self._upper, self._lower)
         if have_served(self._rows, tally[PAIRS], bounds, self._drift):

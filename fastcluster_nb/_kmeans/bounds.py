@@ -18,6 +18,7 @@ from .._engine.target import MASK_LANES
 # A drift table has a row per cluster: how far its own centre moved; the most that any other did;
 # the most that any near one did; and the distance from its centre to the closest of the rest.
 OWN, ANY_OTHER, NEAR, FAR_GAP, DRIFT_COLUMNS = 0, 1, 2, 3, 4
+NO_DRIFT = np.empty((0, DRIFT_COLUMNS), np.float32)
 
 
 class Bounds(NamedTuple):

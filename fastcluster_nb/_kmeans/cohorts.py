@@ -12,7 +12,7 @@ import numpy as np
 from .._engine.budget import can_cache
 from .._engine.byte_frame import BYTE_LANES, ByteSeat, excess_terms
 from .._engine.frame import ROUND_DOWN, ROUND_UP
-from .._engine.jit import inline, kernel, unsigned
+from .._engine.jit import inline, unsigned
 from .._engine.memory import (
     aligned_empty,
     append_bits,
@@ -59,20 +59,10 @@ def can_afford_cohorts(rows: Rows, k: int) -> bool:
     return isinstance(rows, ArrayRows) and is_small and can_cache(n_bytes)
 
 
-@kernel
-def _order_by_label(labels: np.ndarray, starts: np.ndarray, order: np.ndarray) -> None:
-    for i in range(len(order)):
-        order[starts[labels[i]]] = i
-        starts[labels[i]] += 1
-
-
-def form_cohorts(labels: np.ndarray, k: int, n_workers: int) -> Cohorts:
+def make_cohorts(order: np.ndarray, k: int, n_workers: int) -> Cohorts:
     """Cohorts that know nothing yet, so that their first pass picks every centre."""
-    sizes, order = np.bincount(labels, minlength=k), np.empty(len(labels), np.uint32)
-    if len(labels):
-        _order_by_label(labels, np.cumsum(sizes) - sizes, order)
     width = round_up(k, MASK_LANES)
-    leads = aligned_empty((-(-len(labels) // BYTE_LANES), width), np.float32)
+    leads = aligned_empty((-(-len(order) // BYTE_LANES), width), np.float32)
     moved = np.full(width, np.inf, np.float32)
     return Cohorts(order, leads, moved, unshared_rows(n_workers, width, np.uint32))
 

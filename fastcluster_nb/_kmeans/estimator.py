@@ -1,14 +1,12 @@
 """`KMeans` and `kmeans_plusplus`."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
-from .._base.centers import CenterClusterer, check_n_clusters
-from .._base.inputs import Data, check_centers, check_features, check_resolvable
+from .._base.centers import check_n_clusters
+from .._base.inputs import Data, check_features
 from .._base.parameters import (
     check_choice,
     check_count,
@@ -19,23 +17,16 @@ from .._base.parameters import (
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
-from .._distances.catalogue import METRICS
-from .._distances.pairwise import measure_pairs
-from .assignment import assign_once
-from .inertia import inertia
-from .restarts import KMeansFit, Settings, Start
+from .base import MeansClusterer
+from .points import points_to_fit
+from .queries import Query
+from .restarts import ALGORITHMS, KMeansFit, Settings
 from .seeding import plusplus_rows
 
 _RESTARTS_FOR_RANDOM_STARTS = 10
 
 
-def _check_n_clusters(n_clusters: Any, data: Data) -> int:
-    k = check_n_clusters(n_clusters, data.rows.n_total)
-    check_resolvable(data.magnitude)
-    return k
-
-
-class KMeans(CenterClusterer):
+class KMeans(MeansClusterer):
     """Exact k-means by Lloyd's algorithm; a drop-in for `sklearn.cluster.KMeans`.
 
     Parameters
@@ -62,6 +53,11 @@ class KMeans(CenterClusterer):
     algorithm : {"auto", "lloyd", "elkan"}, default="auto"
         "lloyd" measures every distance, "elkan" skips those that bounds rule out, and "auto"
         chooses by the shape of the problem. All give the same bits.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        "cosine" is spherical k-means: centres have length 1, and the distance is 1 - cos.
+    refine : bool, default=False
+        After each run, move centres from where they are least useful to where the error is
+        largest, while that lowers the inertia. It usually beats ten starts, in less time.
     n_jobs : int or None, default=None
         The number of threads. None or -1 is all that this job may use, -2 one fewer, and so on.
         It does not affect the result.
@@ -73,7 +69,8 @@ class KMeans(CenterClusterer):
     labels_ : ndarray of shape (n_samples,)
         Each row's nearest centre, as int32; equal to `predict(X)`.
     inertia_ : float
-        The weighted sum of squared distances from the rows to their centres.
+        The weighted sum of squared distances from the rows to their centres; for "cosine", of
+        the distances themselves.
     n_iter_ : int
         The iterations of the run that was kept.
     converged_ : bool
@@ -92,6 +89,8 @@ class KMeans(CenterClusterer):
     [0, 1]
     """
 
+    refine = False  # For models that were pickled without it.
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -104,6 +103,8 @@ class KMeans(CenterClusterer):
         random_state: Any = None,
         copy_x: bool = True,
         algorithm: str = "auto",
+        metric: str = "euclidean",
+        refine: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -115,100 +116,46 @@ class KMeans(CenterClusterer):
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.metric = metric
+        self.refine = refine
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster `X`, of shape (n_samples, n_features). `y` is ignored.
+        """Cluster `X`, dense or sparse, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
         """
-        n_threads = check_n_jobs(self.n_jobs)
-        data = Data(X, sample_weight, n_threads)
-        # Bad names fail before the work.
-        check_features(BaseEstimator(), X, data.array, reset=True)
-        settings = self._check_settings(data, n_threads)
+        data, points, k = self._check_fit(X, sample_weight)
+        settings = self._check_settings(data, k)
         with Progress(check_verbose(self.verbose)) as progress:
-            fit = KMeansFit(data.rows, data.magnitude, settings, progress)
-            state = fit.begin()
-            while not state.finished:
-                state = fit.step(state)
-        assert state.best is not None
-        labels = fit.labels(state.best)
+            fit = KMeansFit(points, settings, progress)
+            best = fit.run()
+        centers = best.centers.astype(data.rows.dtype)
+        if points.is_spherical:
+            labels, total = Query(data, centers.astype(float), "cosine", points.n_threads).answer()
+        else:
+            labels, total = fit.labels(best), best.inertia
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
         check_features(self, X, data.array, reset=True)
-        self.cluster_centers_ = state.best.centers.astype(data.rows.dtype)
-        self.labels_, self.inertia_ = labels, state.best.inertia
-        self.n_iter_, self.converged_ = state.best.n_iter, state.best.converged
+        self.cluster_centers_, self.labels_, self.inertia_ = centers, labels, total
+        self.n_iter_, self.converged_ = best.n_iter, best.converged
         self._warn_of_unused_clusters()
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each row's nearest centre, the lowest among equals, with shape (n_samples,)."""
-        return assign_once(*self._check_query(X)).public_labels()
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """The distance from each row to each centre, with shape (n_samples, n_clusters)."""
-        data, _, n_threads = self._check_query(X)
-        centers = Data(self.cluster_centers_, None, n_threads, name="cluster_centers_")
-        return measure_pairs(METRICS["euclidean"], data, centers, None, n_threads)
-
-    def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The inertia of `X` about the fitted centres, negated so that higher is better."""
-        data, centers, n_threads = self._check_query(X, sample_weight)
-        return -inertia(data.rows, centers, n_threads, assign_once(data, centers, n_threads).labels)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
-    def _check_settings(self, data: Data, n_threads: int) -> Settings:
-        k = _check_n_clusters(self.n_clusters, data)
+    def _check_settings(self, data: Data, k: int) -> Settings:
         init = self._check_init(data, k)
         check_flag("copy_x", self.copy_x)
-        check_random_state(self.random_state)
         return Settings(
             n_clusters=k,
             init=init,
-            n_init=self._check_n_init(init),
+            n_init=self._check_n_init(init, _RESTARTS_FOR_RANDOM_STARTS),
             max_iter=check_count("max_iter", self.max_iter),
             tol=check_non_negative("tol", self.tol),
-            algorithm=check_choice("algorithm", self.algorithm, ("auto", "lloyd", "elkan")),
+            algorithm=check_choice("algorithm", self.algorithm, ALGORITHMS),
             random_state=self.random_state,
-            n_threads=n_threads,
+            refines=check_flag("refine", self.refine),
         )
-
-    def _check_init(self, data: Data, k: int) -> Start:
-        init = self.init
-        if callable(init):
-            X = data.as_floats()
-            return lambda generator: check_centers(
-                init(X, k, random_state=generator), "init", k, data
-            )
-        if isinstance(init, str) or init is None:
-            return check_choice("init", init, ("k-means++", "random"), "an array, a callable or ")
-        return check_centers(init, "init", k, data)
-
-    def _check_n_init(self, init: Start) -> int:
-        is_given = isinstance(init, np.ndarray)
-        if isinstance(self.n_init, str) and self.n_init == "auto":
-            return 1 if is_given or init == "k-means++" else _RESTARTS_FOR_RANDOM_STARTS
-        n_init = check_count("n_init", self.n_init, alternative="'auto' or ")
-        if is_given and n_init > 1:
-            message = f"init gives the centres, so there is one run instead of n_init={n_init}."
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
-        return 1 if is_given else n_init
-
-    def _check_query(self, X: Any, sample_weight: Any = None) -> tuple[Data, np.ndarray, int]:
-        self._check_is_fitted()
-        n_threads = check_n_jobs(self.n_jobs)
-        data = Data(X, sample_weight, n_threads, is_reread=False)
-        check_features(self, X, data.array, reset=False)
-        centers = np.array(self.cluster_centers_, np.float64, order="C")
-        has_shape = centers.size > 0 and centers.shape[1:] == (data.rows.n_features,)
-        if not (has_shape and np.isfinite(centers).all()):
-            raise ValueError("cluster_centers_ must be one or more finite rows as wide as X.")
-        return data, centers, n_threads
 
 
 def kmeans_plusplus(
@@ -225,7 +172,7 @@ def kmeans_plusplus(
 
     Parameters
     ----------
-    X : array of shape (n_samples, n_features)
+    X : array or sparse matrix of shape (n_samples, n_features)
     n_clusters : int
     sample_weight : array of shape (n_samples,), optional
         A row of weight zero is never chosen.
@@ -251,8 +198,9 @@ def kmeans_plusplus(
     [0.0, 7.0]
     """
     n_threads = check_n_jobs(n_jobs)
-    data = Data(X, sample_weight, n_threads)
-    rows, k = data.rows, _check_n_clusters(n_clusters, data)
+    data = Data(X, sample_weight, n_threads, accepts_sparse=True)
+    rows, k = data.rows, check_n_clusters(n_clusters, data.rows.n_total)
+    points = points_to_fit(data, "euclidean", n_threads)
     check_random_state(random_state)
     if n_local_trials is not None:
         n_local_trials = check_count("n_local_trials", n_local_trials, alternative="None or ")
@@ -260,7 +208,5 @@ def kmeans_plusplus(
         shape = np.shape(x_squared_norms)
         raise ValueError(f"x_squared_norms has shape {shape}; expected ({rows.n_rows},).")
     generator = make_generator(random_state)
-    indices = plusplus_rows(
-        rows, k, data.magnitude, generator, n_threads, Progress(), n_local_trials
-    )
+    indices = plusplus_rows(points, k, generator, Progress(), n_local_trials)
     return rows.take(indices), indices

@@ -1,14 +1,15 @@
 """Lloyd's algorithm, as a step from one state to the next."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.rows import Rows
-from .assignment import Assignment
 from .inertia import inertia
+from .points import Points
 from .repair import refill
-from .sums import Averager, Sums
+from .sphere import project
+from .sums import Sums
 
 
 class Descent(NamedTuple):
@@ -19,6 +20,7 @@ class Descent(NamedTuple):
     converged: bool = False
     assigned_to: np.ndarray | None = None  # The centres that gave the labels behind `sums`.
     sums: Sums | None = None
+    sq_shift: float = math.inf  # Of the last step, unless that filled an empty cluster.
 
 
 class Solution(NamedTuple):
@@ -29,18 +31,16 @@ class Solution(NamedTuple):
 
 
 class Lloyd:
-    """Steps descents over `rows`. What it keeps between steps only saves time."""
+    """Steps descents over `points`. What it keeps between steps only saves time."""
 
-    def __init__(
-        self, rows: Rows, assignment: Assignment, k: int, tol: float, n_threads: int
-    ) -> None:
-        self._rows, self._assignment, self._n_threads = rows, assignment, n_threads
-        self._averager = Averager(rows, k, n_threads)
-        self._tol = tol
+    def __init__(self, points: Points, k: int, algorithm: str, tol: float) -> None:
+        self._points, self._tol = points, tol
+        self.assignment = points.assignment(k, algorithm, is_reread=True)
+        self._averager = points.averager(k)
 
     def step(self, state: Descent) -> Descent:
         """Assign each row to its nearest centre, then move each centre to the mean of its rows."""
-        assignment, averager, centers = self._assignment, self._averager, state.centers
+        assignment, averager, centers = self.assignment, self._averager, state.centers
         if state.sums is None or state.assigned_to is None:
             assignment.start(centers)
             means = averager.rebuild(centers, assignment.labels)
@@ -50,31 +50,38 @@ class Lloyd:
             assignment.follow(centers)
             means = averager.update(centers, state.sums, assignment.labels, assignment.previous)
 
-        moved_to, converged = means.centers, means.sq_shift <= self._tol
+        moved_to, sq_shift, refilled = means.centers, means.sq_shift, None
         if means.n_empty:
-            labels, d = assignment.labels, self._rows.n_features
-            empty = np.flatnonzero(means.sums.totals[:, 0, d] <= 0)
-            refilled = refill(self._rows, centers, labels, empty, self._n_threads)
+            labels = assignment.labels
+            refilled = refill(self._points, centers, labels, np.flatnonzero(means.weights <= 0))
             if refilled is not None:
                 moved_to = averager.update(centers, means.sums, refilled, labels).centers
-                converged = False
-        return Descent(moved_to, state.n_iter + 1, converged, centers, means.sums)
+        if self._points.is_spherical:
+            sq_shift = project(moved_to, centers)
+        if refilled is not None:
+            sq_shift = math.inf
+        return Descent(
+            moved_to, state.n_iter + 1, sq_shift <= self._tol, centers, means.sums, sq_shift
+        )
 
     def finish(self, state: Descent) -> Solution:
         """Round the centres to the data's type, as `predict` will see them, and score those."""
-        centers = state.centers.astype(self._rows.dtype).astype(np.float64, copy=False)
-        assignment = self._assignment
+        rows, _, n_threads, is_spherical = self._points
+        # Rounding would take unit centres off the sphere. They are rounded as they are published.
+        dtype = np.float64 if is_spherical else rows.dtype
+        centers = state.centers.astype(dtype).astype(np.float64, copy=False)
+        assignment = self.assignment
         if assignment.centers is None or assignment.centers is not state.assigned_to:
             assignment.start(centers)
         elif (assignment.centers == centers).all():
             centers = assignment.centers
         else:
             assignment.follow(centers)
-        total = inertia(self._rows, centers, self._n_threads, self._assignment.labels)
+        total = inertia(rows, centers, n_threads, self.assignment.labels)
         return Solution(centers, total, state.n_iter, state.converged)
 
     def label(self, centers: np.ndarray) -> np.ndarray:
         """Each row's nearest centre, valid until the next step."""
-        if self._assignment.centers is not centers:
-            self._assignment.start(centers)
-        return self._assignment.public_labels()
+        if self.assignment.centers is not centers:
+            self.assignment.start(centers)
+        return self.assignment.public_labels()

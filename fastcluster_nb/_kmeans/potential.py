@@ -102,7 +102,9 @@ def _measure_gains(
         sq_norms = pack_framed(screen, panel, X, group)
         prefetch_framed(screen, X, rows[first + lanes : first + 2 * lanes])
         own = gather(sq_dists, spill(load_first(group, 0, len(group), sq_norms)), 0, sq_norms)
-        limits = score_limit(frame, sq_norms, convert(own * frame.scale * frame.scale, sq_norms))
+        limits = score_limit(
+            frame.error, sq_norms, convert(own * frame.scale * frame.scale, sq_norms)
+        )
         mark_within(screen, trials, panel, limits, space.trial_numbers, marks)
         for t in range(len(space.trial_numbers)):
             marked, gain = marks[t] & low_bits(len(group)), gains[task, t]

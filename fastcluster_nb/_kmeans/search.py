@@ -1,6 +1,5 @@
 """The sweep that gives each row its nearest centre."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from .._engine.atomics import add_atomically
 from .._engine.exact import settle
 from .._engine.frame import (
-    LEAST_BOUND,
     MOST_SQ_NORM,
     ROUND_DOWN,
-    ROUND_UP,
     Targets,
+    bound_settled,
     pack_framed,
     prefetch_framed,
     rivals,
@@ -138,13 +136,11 @@ def search(
             while True:
                 label, least, runner_up = settle(X, signed(group[lane]), targets.exact, contenders)
                 settled += len(contenders)
-                upper = np.float32(math.sqrt(least) * frame.scale * ROUND_UP + LEAST_BOUND)
+                upper, lower = bound_settled(least, runner_up, frame.scale, floor)
                 if upper < floor or len(contenders) == len(picks):
                     break
                 contenders, floor = picks, np.float32(np.inf)
-            lower = np.float32(math.sqrt(runner_up) * frame.scale * ROUND_DOWN - LEAST_BOUND)
-            found_labels[lane], found_upper[lane] = label, upper
-            found_lower[lane] = lower if lower < floor else floor
+            found_labels[lane], found_upper[lane], found_lower[lane] = label, upper, lower
             unresolved += least < runner_up  # No screen, however fine, resolves a true tie.
 
         for lane in range(len(group)):

@@ -5,12 +5,20 @@ where rounding decides.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .._base.progress import Progress
 from .._engine.rows import Rows
+from .._engine.sparse_rows import SparseRows
+from .points import Points
 from .potential import Potential
+from .sparse.potential import SparsePotential
+from .sphere import unit_centers
+
+# A method's name, float64 centres, or a function that returns them.
+Start = str | np.ndarray | Callable[[Rows, np.random.RandomState], np.ndarray]
 
 
 def random_rows(
@@ -27,21 +35,27 @@ def random_rows(
     return np.resize(np.fromiter(chosen, np.int64), k)
 
 
+def _make_potential(points: Points, k: int, n_trials: int) -> Potential | SparsePotential:
+    rows, magnitude, n_threads, _ = points
+    if isinstance(rows, SparseRows):
+        return SparsePotential(rows, n_trials, magnitude, n_threads)
+    return Potential(rows, k, n_trials, magnitude, n_threads)
+
+
 def plusplus_rows(
-    rows: Rows,
+    points: Points,
     k: int,
-    magnitude: float,
     generator: np.random.RandomState,
-    n_threads: int,
     progress: Progress,
     n_trials: int | None = None,
 ) -> np.ndarray:
     """k rows, each the best of `n_trials` drawn by weighted squared distance to those before."""
+    rows = points.rows
     n_trials = n_trials or 2 + int(math.log(k))
     first = random_rows(rows, 1, generator)
     chosen = first.tolist()
     if k > 1:
-        potential = Potential(rows, k, n_trials, magnitude, n_threads)
+        potential = _make_potential(points, k, n_trials)
         potential.add(rows.fetch(first)[0])
         progress.begin("seeding", k - 1)
     while len(chosen) < k:
@@ -55,3 +69,22 @@ def plusplus_rows(
         chosen.append(int(drawn[best]))
         progress.advance()
     return np.array(chosen)
+
+
+def choose_start(
+    points: Points,
+    k: int,
+    init: Start,
+    generator: np.random.RandomState,
+    progress: Progress,
+    n_trials: int | None = None,
+) -> np.ndarray:
+    if isinstance(init, np.ndarray):
+        return init
+    if callable(init):
+        return init(points.rows, generator)
+    if init == "random":
+        centers = points.rows.fetch(random_rows(points.rows, k, generator))
+    else:
+        centers = points.rows.fetch(plusplus_rows(points, k, generator, progress, n_trials))
+    return unit_centers(centers, "init") if points.is_spherical else centers

@@ -45,12 +45,13 @@ class Sums(NamedTuple):
 class Means(NamedTuple):
     centers: np.ndarray  # An empty cluster keeps its old centre.
     sums: Sums
+    weights: np.ndarray
     sq_shift: float  # Summed over the centres.
     n_empty: int
 
 
 @inline
-def _add_row(totals: np.ndarray, cluster: int, X: np.ndarray, i: int, weight: float) -> None:
+def add_row(totals: np.ndarray, cluster: int, X: np.ndarray, i: int, weight: float) -> None:
     d, width = X.shape[1], totals.shape[2]
     for f in range(0, width, DOUBLE_LANES):
         x = convert(load_first(X, i * d + f, d - f, DOUBLE_LANES), np.float64)
@@ -105,13 +106,13 @@ def _add_moves(
                 i = start + moved[p]
                 weight = weights[unsigned(i)] if len(weights) else 1.0
                 if low <= labels[unsigned(i)] < high:
-                    _add_row(totals, signed(labels[unsigned(i)]), X, i, weight)
+                    add_row(totals, signed(labels[unsigned(i)]), X, i, weight)
                 if len(previous) and low <= previous[unsigned(i)] < high:
-                    _add_row(totals, signed(previous[unsigned(i)]), X, i, -weight)
+                    add_row(totals, signed(previous[unsigned(i)]), X, i, -weight)
 
 
 @kernel
-def _merge(
+def merge(
     changes: np.ndarray, totals: np.ndarray, peaks: np.ndarray, centers: np.ndarray
 ) -> tuple[float, int, bool]:
     """Add `changes` to the sums and move `centers` to the means, in place.
@@ -209,5 +210,7 @@ class Averager:
         self._changes.fill(0)
         self._add_moves()
         centers = centers.copy()
-        sq_shift, n_empty, has_collapsed = _merge(self._rows.gather(self._changes), *sums, centers)
-        return Means(centers, sums, sq_shift, n_empty), has_collapsed
+        sq_shift, n_empty, has_collapsed = merge(self._rows.gather(self._changes), *sums, centers)
+        return Means(
+            centers, sums, sums.totals[:, 0, centers.shape[1]], sq_shift, n_empty
+        ), has_collapsed

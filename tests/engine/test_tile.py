@@ -51,7 +51,7 @@ def _screen(frame, targets, panel, X, rows, picks, sq_radii, index, upper, lower
     store(index, 0, found[0])
     store(upper, 0, found[1])
     store(lower, 0, found[2])
-    limits = score_limit(frame, sq_norms, load_wide(sq_radii, 0))
+    limits = score_limit(frame.error, sq_norms, load_wide(sq_radii, 0))
     mark_within(frame, targets, panel, limits, picks, marks)
 
 

@@ -15,6 +15,7 @@ from fastcluster_nb._kmeans import assignment as module
 from fastcluster_nb._kmeans import potential
 from fastcluster_nb._kmeans.assignment import Assignment, Strategy
 from fastcluster_nb._kmeans.lloyd import Descent, Lloyd
+from fastcluster_nb._kmeans.points import Points
 from fastcluster_nb._kmeans.search import Patience
 
 from ..helpers import blobs, fitted_bits, peak_bytes, some_rows
@@ -126,13 +127,12 @@ def test_a_whole_fit_is_the_same_without_the_instructions(monkeypatch, kind):
 @needs_bytes
 def test_cohorts_save_work_where_the_rows_own_bounds_do_not(monkeypatch):
     def count_pairs():
-        rows = ArrayRows(embeddings(30_000))
-        assignment = Assignment(rows, 256, 10.0, Strategy.BOUNDS, 2)
-        lloyd = Lloyd(rows, assignment, 256, 0, 2)
+        rows = ArrayRows(embeddings(30_000) * np.geomspace(1, 0.05, 100, dtype=np.float32))
+        lloyd = Lloyd(Points(rows, 10.0, 2), 256, "auto", 0)
         state = Descent(rows.fetch(np.arange(256)))
         for _ in range(15):
             state = lloyd.step(state)
-        return assignment.pairs_screened
+        return lloyd.assignment.pairs_screened
 
     with_cohorts = count_pairs()
     monkeypatch.setattr(module, "can_afford_cohorts", lambda *_: False)

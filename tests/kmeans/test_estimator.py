@@ -96,7 +96,7 @@ def test_repairs_an_empty_cluster_as_scikit_learn_does():
 def test_takes_every_parameter_of_scikit_learn():
     for name in ("KMeans", "kmeans_plusplus"):
         ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (fc, cluster))
-        assert list(ours) == [*theirs, "n_jobs"]
+        assert list(ours) == [*theirs, *["metric", "refine"] * (name == "KMeans"), "n_jobs"]
         assert {p for p in theirs if ours[p].default != theirs[p].default} <= {"algorithm"}
 
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcluster_nb._base.progress import Progress
 from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._kmeans.points import Points
 from fastcluster_nb._kmeans.restarts import KMeansFit, Settings
 
 from ..helpers import blobs, some_rows
@@ -24,11 +25,11 @@ STARTS = {
 pytestmark = pytest.mark.parametrize(("init", "n_init"), STARTS.values(), ids=STARTS)
 
 
-def make_fit(rows, init, n_init):
+def make_fit(rows, init, n_init, **options):
     settings = Settings(
-        K, init, n_init, max_iter=8, tol=1e-4, algorithm="auto", random_state=0, n_threads=1
+        K, init, n_init, max_iter=8, tol=1e-4, algorithm="auto", random_state=0, **options
     )
-    return KMeansFit(rows, float(np.abs(X).max()), settings, Progress())
+    return KMeansFit(Points(rows, float(np.abs(X).max()), 1), settings, Progress())
 
 
 def run(fit, state=None):

@@ -1,0 +1,113 @@
+"""Fuzzy c-means (Bezdek 1981), as a step from one state to the next."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.memory import aligned_empty, round_up, unshared_rows
+from .._engine.packing import make_panels, panel_lanes
+from .._engine.rows import Rows
+from .._engine.sweep import COST_PER_CALL
+from .memberships import OBJECTIVE, SQ_MEMBERSHIPS, FuzzySpace, Pulls, pull
+
+_BATCH_ROWS, _TABLE_CELLS = 64, 1 << 16  # A batch is shorter if its table would leave the L2 cache.
+_PIECE_ROWS, _PIECE_COST = 1024, 1e8
+_MOST_COPIES, _SMALL_CELLS = 256, 1 << 18
+
+
+class FuzzyState(NamedTuple):
+    """It holds all that affects later bits, and nothing per row."""
+
+    centers: np.ndarray  # float64, whatever the data's type.
+    n_iter: int = 0
+    converged: bool = False
+
+
+class Quality(NamedTuple):
+    objective: float
+    partition_coefficient: float
+
+
+def _power_of_two_within(value: float, least: int, most: int) -> int:
+    return max(least, 1 << int(max(1, min(value, most))).bit_length() - 1)
+
+
+def _zeros(shape: tuple[int, ...]) -> np.ndarray:
+    array = aligned_empty(shape, np.float64)
+    array.fill(0)
+    return array
+
+
+class FuzzyPasses:
+    """Passes over `rows` for k centres.
+
+    Piece p of the rows is added to copy p mod c of the sums, in order. Both the pieces and c depend
+    on the shapes alone, so the bits depend on neither threads nor blocks.
+    """
+
+    def __init__(self, rows: Rows, k: int, m: float, n_threads: int) -> None:
+        (n, d), lanes = (rows.n_rows, rows.n_features), panel_lanes(np.float64)
+        self._rows, self._m, self._width = rows, m, round_up(d, lanes)
+        self._row_cost = k * (6 * self._width + (30 if m == 2 else 400)) + 20 * d
+        batch_rows = _power_of_two_within(min(_TABLE_CELLS / k, 2 * n), lanes, _BATCH_ROWS)
+        most_rows = min(_PIECE_ROWS, rows.chunk_rows)
+        self._piece_rows = _power_of_two_within(_PIECE_COST / self._row_cost, batch_rows, most_rows)
+        # The copies take a small part of the data's size, or else little in any case.
+        affordable = max(2, n / (16 * k), _SMALL_CELLS / (k * (self._width + lanes)))
+        n_pieces = -(-n // self._piece_rows)
+        self._n_copies = _power_of_two_within(min(affordable, n_pieces), 1, _MOST_COPIES)
+        self._n_threads = n_threads = min(n_threads, self._n_copies)
+        self._space = FuzzySpace(
+            np.zeros(d),
+            np.zeros(d),
+            np.arange(max(k, batch_rows), dtype=np.uint32),
+            make_panels(n_threads, d, np.float64),
+            aligned_empty((n_threads, k, batch_rows), np.float64),
+            _zeros((n_threads, batch_rows, lanes)),
+        )
+        self._no_output = np.empty((0, k), rows.dtype)
+
+    def step(self, state: FuzzyState, tol: float) -> FuzzyState:
+        """Move each centre to the mean of all rows, weighted by their memberships to the power m."""
+        rows, old = self._rows, state.centers
+        # Sums are taken about a point among the data. Every share has the same centres.
+        self._space.origin[:] = np.sort(old, axis=0)[len(old) // 2]
+        pulls = self._run(old, self._no_output, len(old))
+        shifts = pulls.shifts[:, : len(old)]
+        fades = np.exp(shifts - rows.gather(shifts).max(axis=0))
+        weights = rows.total(pulls.weights.sum(axis=2) * fades)[:, None]
+        sums = pulls.sums if self._m == 2 else pulls.sums * fades[:, :, None]
+        sums = rows.total(sums)[:, : rows.n_features]
+        is_pulled = weights > 0  # If every row lies on another centre, this one stays.
+        centers = np.where(
+            is_pulled, self._space.origin + sums / np.where(is_pulled, weights, 1), old
+        )
+        return FuzzyState(centers, state.n_iter + 1, bool(np.square(centers - old).sum() <= tol))
+
+    def assess(self, centers: np.ndarray, memberships: np.ndarray | None = None) -> Quality:
+        """The quality of these centres. It fills `memberships`, of shape (n_rows, k), if given."""
+        out = self._no_output if memberships is None else memberships
+        totals = self._rows.total(self._run(centers, out, 0).totals)
+        coefficient = totals[SQ_MEMBERSHIPS] / self._rows.total_weight()
+        return Quality(float(totals[OBJECTIVE]), float(coefficient))
+
+    def _run(self, centers: np.ndarray, out: np.ndarray, n_pulled: int) -> Pulls:
+        n_copies, piece_rows, lanes = self._n_copies, self._piece_rows, panel_lanes(np.float64)
+        pulls = Pulls(
+            _zeros((n_copies, n_pulled, self._width)),
+            _zeros((n_copies, n_pulled, lanes)),
+            unshared_rows(n_copies, n_pulled + 1, np.float64),
+            unshared_rows(n_copies, 2, np.float64),
+        )
+        pulls.shifts.fill(-sys.float_info.max)
+        pieces_per_task = max(1, int(COST_PER_CALL / (piece_rows * self._row_cost)))
+        step = n_copies * pieces_per_task * piece_rows  # So that no task holds up Ctrl-C.
+        for block in self._rows.blocks():
+            for first in range(0, block.n_rows, step):
+                X, start = block.X[first : first + step], block.start + first
+                arguments = X, block.weights[first:], centers, self._m, start // piece_rows
+                job = pull(*arguments, piece_rows, self._space, pulls, out[start:])
+                n_tasks = min(n_copies, -(-len(X) // piece_rows))
+                job.over(n_tasks, len(X) * self._row_cost / n_tasks, self._n_threads)()
+        return pulls

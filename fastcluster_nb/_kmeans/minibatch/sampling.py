@@ -1,0 +1,98 @@
+"""A whole mini-batch fit: choose a start on a sample, then learn from random batches.
+
+The generator is used as scikit-learn uses it, so without weights a seed draws the same batches.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.progress import Progress
+from ..inertia import inertia
+from ..points import Points
+from ..queries import nearest_centers
+from ..seeding import Start, choose_start
+from .learning import Learned, SampleLearner, begin_learning
+
+
+class Schedule(NamedTuple):
+    n_clusters: int
+    init: Start
+    n_init: int
+    init_size: int
+    batch_size: int
+    max_iter: int
+    tol: float
+    max_no_improvement: float  # May be infinite.
+    reassignment_ratio: float
+
+
+class Outcome(NamedTuple):
+    learned: Learned
+    converged: bool
+    mean_inertia: float  # Per unit of weight, smoothed over recent batches.
+
+
+class Sampler:
+    """Draws points by weight, with replacement, in time that does not grow with their number."""
+
+    def __init__(self, points: Points, generator: np.random.RandomState) -> None:
+        self._points, self._generator = points, generator
+        self._cumulative = np.cumsum(points.rows.weights)
+
+    def draw(self, size: int) -> np.ndarray:
+        quantiles, cumulative = self._generator.random_sample(size), self._cumulative
+        if len(cumulative):
+            return cumulative.searchsorted(quantiles * cumulative[-1], "right")
+        return (quantiles * self._points.rows.n_rows).astype(np.int64)
+
+    def sample(self, size: int) -> Points:
+        points, n = self._points, self._points.rows.n_rows
+        drawn = self.draw(size) if len(self._cumulative) else self._generator.randint(0, n, size)
+        return points.subset(drawn, keeps_weights=False)
+
+    def start(self, schedule: Schedule, progress: Progress) -> np.ndarray:
+        """Centres chosen on a sample, or on all points if they are no more."""
+        k, init, size = schedule.n_clusters, schedule.init, schedule.init_size
+        points = self.sample(size) if size < self._points.rows.n_rows else self._points
+        return choose_start(points, k, init, self._generator, progress)
+
+
+def _best_start(sampler: Sampler, schedule: Schedule, progress: Progress) -> np.ndarray:
+    held_out = sampler.sample(schedule.init_size)
+
+    def held_out_inertia(centers: np.ndarray) -> float:
+        labels = nearest_centers(held_out, centers)
+        return inertia(held_out.rows, centers, held_out.n_threads, labels)
+
+    starts = (sampler.start(schedule, progress) for _ in range(schedule.n_init))
+    return next(starts) if schedule.n_init == 1 else min(starts, key=held_out_inertia)
+
+
+def learn_from_samples(
+    points: Points, schedule: Schedule, generator: np.random.RandomState, progress: Progress
+) -> Outcome:
+    n, size, sampler = points.rows.n_rows, schedule.batch_size, Sampler(points, generator)
+    tol = schedule.tol and schedule.tol * points.variance()
+    state = begin_learning(_best_start(sampler, schedule, progress))
+    most_steps, forgetting = schedule.max_iter * n // size, min(1, 2 * size / (n + 1))
+    progress.begin("batches", most_steps)
+    learner = SampleLearner(
+        points, sampler.draw(size), schedule.n_clusters, schedule.reassignment_ratio
+    )
+    smoothed, least, n_stalled, converged = math.nan, math.inf, 0, False
+    while not converged and state.n_steps < most_steps:
+        if state.n_steps:
+            learner.load(sampler.draw(size))
+        before, mean_inertia = state.centers, learner.label(state.centers) / size
+        state = learner.step(state, generator)
+        progress.advance()
+        is_early = state.n_steps <= 2
+        smoothed = mean_inertia if is_early else smoothed + forgetting * (mean_inertia - smoothed)
+        if state.n_steps > 1:  # The first batch only tells of the start.
+            least, n_stalled = (smoothed, 0) if smoothed < least else (least, n_stalled + 1)
+            has_settled = tol > 0 and np.square(state.centers - before).sum() <= tol
+            converged = bool(has_settled or n_stalled >= schedule.max_no_improvement)
+    progress.end(f"mean inertia {smoothed:.6g}")
+    return Outcome(state, converged, smoothed)

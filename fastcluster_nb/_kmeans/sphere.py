@@ -1,0 +1,121 @@
+"""Spherical k-means: on unit rows and unit centres, 1 - cos is half the squared distance."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._base.inputs import Data
+from .._distances.embeddings import normalise
+from .._engine.budget import can_cache
+from .._engine.compensated import two_sum
+from .._engine.conversion import convert_rows
+from .._engine.exact import sq_distance
+from .._engine.jit import kernel
+from .._engine.memory import load_first, store_first
+from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows
+from .._engine.simd import splat, sum_lanes
+from .._engine.sparse_rows import Csr, SparseRows
+from .._engine.sweep import Sweep
+from .inertia import own_sq_distances
+
+_LANES = 8  # Fixed, so that sums round alike on every CPU.
+_LEAST_SQ_NORM = 1e-280  # A shorter mean has no direction that float64 can find.
+
+
+@kernel
+def project(means: np.ndarray, old: np.ndarray) -> float:
+    """Scale the means to length 1, or else restore the `old` ones. Returns the squared shift."""
+    d, sq_shift = means.shape[1], 0.0
+    for j in range(len(means)):
+        if sq_distance(means, j, old, j) == 0:  # Scaling it again could change its last bits.
+            continue
+        squares = splat(0.0, _LANES)
+        for f in range(0, d, _LANES):
+            x = load_first(means, j * d + f, d - f, _LANES)
+            squares += x * x
+        sq_norm = sum_lanes(squares)
+        source, factor = (means, 1 / math.sqrt(sq_norm)) if sq_norm > _LEAST_SQ_NORM else (old, 1.0)
+        for f in range(0, d, _LANES):
+            x = load_first(source, j * d + f, d - f, _LANES)
+            store_first(means, j * d + f, d - f, x * factor)
+        sq_shift += sq_distance(means, j, old, j)
+    return sq_shift
+
+
+def unit_vectors(X: np.ndarray, dtype: Any, n_threads: int) -> np.ndarray:
+    """Dense float rows scaled to length 1. Zero rows stay zero."""
+    out = np.empty(X.shape, dtype)
+    normalise(X, out, n_threads)
+    return out
+
+
+def unit_centers(centers: np.ndarray, name: str) -> np.ndarray:
+    is_zero = ~centers.any(axis=1)
+    if is_zero.any():
+        raise ValueError(f"Row {is_zero.argmax()} of {name} is zero, so it has no direction.")
+    return unit_vectors(centers, np.float64, 1)
+
+
+@Sweep
+def _normalise_entries(task: int, worker: int, X: Csr, chunk_rows: int, out: np.ndarray) -> None:
+    for i in range(task * chunk_rows, min((task + 1) * chunk_rows, len(X.starts) - 1)):
+        values, units = X.values[X.starts[i] : X.starts[i + 1]], out[X.starts[i] :]
+        largest = sq_norm = sq_norm_low = 0.0
+        for value in values:
+            largest = abs(value) if abs(value) > largest else largest
+        for p in range(len(values)):
+            units[p] = values[p] / largest if largest else 0.0
+            # Compensated, so that the order of the entries changes no bit.
+            sq_norm, lost = two_sum(sq_norm, units[p] * units[p])
+            sq_norm_low += lost
+        factor = 1 / math.sqrt(sq_norm + sq_norm_low) if largest else 0.0
+        for p in range(len(values)):
+            units[p] *= factor
+
+
+def unit_entries(rows: SparseRows, weights: np.ndarray | None, n_threads: int) -> SparseRows:
+    """Sparse rows scaled to length 1, in float64."""
+    units = np.zeros(len(rows.X.values))
+    job = _normalise_entries(rows.X, rows.chunk_rows, units)
+    job.over(rows.n_chunks, rows.chunk_cost, n_threads)()
+    return rows.with_values(units, weights)
+
+
+class _UnitSource:
+    def __init__(self, array: np.ndarray, dtype: np.dtype, n_threads: int) -> None:
+        self._array, self._dtype, self._n_threads = array, dtype, n_threads
+        self.shape = array.shape
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        part = convert_rows(np.asarray(self._array[rows]), self._dtype, self._n_threads)
+        return unit_vectors(part, self._dtype, self._n_threads)
+
+
+def are_zero(rows: Rows, n_threads: int) -> np.ndarray:
+    """Which of some unit rows are zero."""
+    return own_sq_distances(rows, np.zeros((1, rows.n_features)), n_threads) == 0
+
+
+def unit_rows_to_fit(data: Data, is_reread: bool, n_threads: int) -> Rows:
+    """The rows scaled to length 1, in their own type. Zero rows get no weight."""
+    data.check_values()
+    rows, dtype = data.rows, data.rows.dtype
+    if isinstance(rows, SparseRows):
+        units: Rows = unit_entries(rows, None, n_threads)
+    else:
+        source, n_bytes = (
+            _UnitSource(data.array, dtype, n_threads),
+            data.array.size * dtype.itemsize,
+        )
+        if n_bytes <= BLOCK_BYTES or (is_reread and not data.is_mapped and can_cache(n_bytes)):
+            X = np.empty(source.shape, dtype)
+            for block in rows.blocks():
+                normalise(block.X, X[block.start : block.start + len(block.X)], n_threads)
+            units = ArrayRows(X)
+        else:
+            units = SlicedRows(source, dtype, n_threads=n_threads)
+    is_zero, weights = are_zero(units, n_threads), rows.weights
+    if is_zero.any():
+        weights = np.where(is_zero, 0.0, rows.masses())
+    return units.weighted(weights)

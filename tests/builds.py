@@ -17,6 +17,9 @@ KERNEL_TESTS = [
     "tests/kmeans/test_bytes.py",
     "tests/kmeans/test_sums.py",
     "tests/kmeans/test_seeding.py",
+    "tests/kmeans/test_sparse.py::test_lloyd_takes_the_same_steps",
+    "tests/kmeans/test_bisecting.py::test_widths_around_the_edges",
+    "tests/fuzzy/test_estimator.py::test_passes_match_the_textbook_at_sizes_around_the_edges",
     "tests/test_builds.py",
 ]
 BUILDS = {
@@ -24,7 +27,9 @@ BUILDS = {
     "generic": {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
 }
 if platform.machine() in ("x86_64", "AMD64") and binding.get_host_cpu_features().get("avx2"):
-    BUILDS["AVX2"] = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    # With the 256-bit byte product if this CPU has it. The generic build has none.
+    features = "+avx2,+fma" + ",+avxvnni" * binding.get_host_cpu_features().get("avxvnni", False)
+    BUILDS["AVX2"] = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": features}
 
 BUILD_VARIABLE = "FASTCLUSTER_NB_TEST_BUILD"
 

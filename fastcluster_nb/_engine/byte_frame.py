@@ -135,7 +135,7 @@ class StoreScores(NamedTuple):
 def _sift(
     scores: np.ndarray, picks: np.ndarray, limit: Vec, floor: Vec, log: Log, count: int
 ) -> tuple[int, Vec]:
-    """Log the picks that have a lane within the limit, and lower `floor` to the scores beyond it."""
+    """Log the picks with a lane within the limit, and lower `floor` to the scores beyond it."""
     for first in range(0, len(picks), 64):
         hits = 0
         for p in range(min(64, len(picks) - first)):

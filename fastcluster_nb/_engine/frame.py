@@ -82,7 +82,7 @@ class Frame(NamedTuple):
         return index, upper, lower, 0
 
     def rivals(self, lane: int, picks: np.ndarray) -> tuple[np.ndarray, np.float32]:
-        """After `screen`, the picks that may be nearest to a lane, and a bound below on the rest."""
+        """After `screen`, a lane's possibly nearest picks, and a bound below on the rest."""
         return picks, np.float32(np.inf)
 
     def mark_within(

@@ -9,6 +9,7 @@ from numba import extending, types
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
+from .pipeline import HelperCompiler, KernelCompiler
 
 _P = ParamSpec("_P")
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -16,7 +17,12 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 # No fastmath: error margins and compensated sums rely on IEEE arithmetic. No reference counting
 # (`_nrt`): kernels allocate nothing, and run and compile faster without it.
 STRICT = {"fastmath": False, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-INLINE = {**STRICT, "forceinline": True, "no_cpython_wrapper": True}
+INLINE = {
+    **STRICT,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "pipeline_class": HelperCompiler,
+}
 
 # A child forked while another thread compiles or loads a kernel would inherit this lock held, with
 # no thread to release it. So a fork waits for the compiler.
@@ -31,7 +37,7 @@ if hasattr(os, "register_at_fork"):
 def compile_lazily(function: _F, cache_as: str | None, **options: Any) -> _F:
     """Compile `function` at its first call, and cache it under a name that identifies its code."""
     options = {**STRICT, **options}
-    dispatcher = numba.jit(**options)(function)
+    dispatcher = numba.jit(**options, pipeline_class=KernelCompiler)(function)
     if cache_as is not None:
         dispatcher._cache = KernelCache(cache_as, options)
     return cast(_F, dispatcher)

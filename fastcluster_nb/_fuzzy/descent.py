@@ -69,7 +69,7 @@ class FuzzyPasses:
         self._no_output = np.empty((0, k), rows.dtype)
 
     def step(self, state: FuzzyState, tol: float) -> FuzzyState:
-        """Move each centre to the mean of all rows, weighted by their memberships to the power m."""
+        """Move each centre to the mean of all rows, weighted by membership to the power m."""
         rows, old = self._rows, state.centers
         # Sums are taken about a point among the data. Every share has the same centres.
         self._space.origin[:] = np.sort(old, axis=0)[len(old) // 2]

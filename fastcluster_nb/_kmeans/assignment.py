@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,12 +11,12 @@ from .._engine.budget import can_cache
 from .._engine.frame import HEADROOM, screen_cost
 from .._engine.memory import round_up
 from .._engine.rows import NO_LABELS, Block, Rows
-from .._engine.screens import Screen, byte_saving, can_keep_bytes, exact_cost, first_screen
 from .._engine.sweep import Job
 from .._engine.target import DEPTH, MASK_LANES
 from .bounds import DRIFT_COLUMNS, NO_DRIFT, OWN, Bounds, measure_drift
-from .cohorts import Cohorts, are_worth_forming, can_afford_cohorts, have_served, make_cohorts
+from .cohorts import Cohorts, are_worth_forming, have_served, make_cohorts
 from .grouping import group_by_label
+from .ladder import Ladder
 from .neighbours import Neighbours, PruningTrial, make_neighbours, pruning_gain, update_neighbours
 from .search import (
     ABANDONED,
@@ -26,8 +25,6 @@ from .search import (
     PAIRS,
     ROWS,
     WASTE,
-    Patience,
-    Prices,
     SearchSpace,
     search,
 )
@@ -38,7 +35,6 @@ _NO_COHORTS = make_cohorts(NO_LABELS, 0, 0)
 _COHORT_REST = (
     12  # Passes without cohorts once they have served, since each change costs a full one.
 )
-_SIFTING = 1000
 
 
 class Strategy(enum.Enum):
@@ -94,13 +90,12 @@ class Assignment:
         lengths = [_task_rows(n, d, k, n_threads, prunes) for prunes in (False, True)]
         self._n_threads = n_threads = max(1, min(n_threads, -(-n // lengths[False])))
         self._task_rows, task_rows = lengths, lengths[strategy is Strategy.NEIGHBOURS]
-        self._keeps_bytes = is_reread and can_keep_bytes(rows)
-        self._panel_type = first_screen(rows, k, self._keeps_bytes, _SIFTING + 0.8 * exact_cost(d))
-        self._k, self._screened_for = k, (self._panel_type, math.nan)
+        has_bounds = strategy is not Strategy.SCAN
+        self._ladder = Ladder(rows, self._origin, k, n_threads, is_reread, has_bounds)
 
         padded = round_up(n, MASK_LANES)
         self.labels, self.previous = np.zeros(padded, np.uint32), np.empty(padded, np.uint32)
-        n_bounds = 0 if strategy is Strategy.SCAN else padded
+        n_bounds = padded * has_bounds
         self._upper, self._lower = np.zeros(n_bounds, np.float32), np.zeros(n_bounds, np.float32)
         self._drift = np.empty((k if n_bounds else 0, DRIFT_COLUMNS), np.float32)
         use_gaps = strategy is Strategy.NEIGHBOURS and can_cache(4 * k * k)
@@ -118,10 +113,8 @@ class Assignment:
     def start(self, centers: np.ndarray) -> None:
         """Label the rows by any float64 `centers`, afresh."""
         self.centers = None  # Until a pass is whole, the labels and bounds mean nothing.
-        # A frame depends on the magnitude's exponent alone.
-        magnitude = math.ldexp(0.5, math.frexp(self.frame_magnitude(centers))[1])
-        if (self._panel_type, magnitude) != self._screened_for:
-            self._make_screen(magnitude)
+        if self._ladder.cover(self.frame_magnitude(centers)):
+            self._adopt_screen()
         self._pruning, self._cohorts, self._cohort_rest = PruningTrial(*centers.shape), None, 0
         self._screen.aim(centers)
         self._search(centers, self._plan(NO_LABELS, NO_DRIFT, _NO_NEIGHBOURS))
@@ -156,7 +149,7 @@ class Assignment:
         n, k = self._rows.n_rows, len(centers)
         self._cohort_rest -= 1
         if (
-            self._allows_cohorts
+            self._ladder.allows_cohorts
             and self._cohort_rest < 0
             and are_worth_forming(self._rows, k, tally[ROWS], tally[PAIRS])
         ):
@@ -175,31 +168,11 @@ class Assignment:
             self._cohorts, self._cohort_rest = None, _COHORT_REST
             self._lower.fill(0)  # They have covered only the centres that were picked.
 
-    def _make_screen(self, magnitude: float) -> None:
-        n, d, n_threads, k = self._rows.n_rows, self._rows.n_features, self._n_threads, self._k
-        self._screened_for = self._panel_type, magnitude
-        panel_type, n_kept = self._panel_type, n * self._keeps_bytes
-        self._allows_cohorts = (
-            panel_type is np.int32
-            and min(n_kept, len(self._drift)) > 0
-            and can_afford_cohorts(self._rows, k)
-        )
-        run = k * self._allows_cohorts
-        self._screen = Screen(self._origin, magnitude, panel_type, k, n_threads, n_kept, run)
-        if self._screen.has_bytes:
-            per_pair, per_row = byte_saving(d, self._keeps_bytes)
-            prices = Prices(0, int(exact_cost(d)), -int(per_pair), _SIFTING - int(per_row))
-            whole = int(n * screen_cost(k, d))
-            patience = Patience(n // 6, whole // 100, whole // 2)
-        else:
-            # Settling a row costs as much as screening 10 to 25, so float64 panels, at twice the
-            # cost, win if float32 leaves more than this many unresolved. Small jobs never switch.
-            prices = Prices(int(self._panel_type is np.float32), 0, 0, 0)
-            patience = Patience(0, 0, max(n // 24, (1 << 26) // (k * (d + 40))))
-        tally = np.empty(N_TALLIES, np.int64)
-        self._space = SearchSpace(
-            self._screen.panels, self._lists, self._counting, tally, prices, patience
-        )
+    def _adopt_screen(self) -> None:
+        ladder, tally = self._ladder, np.empty(N_TALLIES, np.int64)
+        self._screen = ladder.screen
+        scratch = ladder.screen.panels, self._lists, self._counting, tally
+        self._space = SearchSpace(*scratch, ladder.prices, ladder.patience)
         self._plans: dict[bool, Callable[[], None]] = {}  # By whether they prune.
 
     def _search(self, centers: np.ndarray, run_pass: Callable[[], None]) -> list[int]:
@@ -210,17 +183,15 @@ class Assignment:
         if tally[ESCAPED]:
             raise OutOfRangeError("X has values out of range; was it changed during the call?")
         self.pairs_screened += tally[PAIRS]
-        if tally[ABANDONED] or tally[WASTE] > self._space.patience.later:
-            self._panel_type = np.float32 if self._screen.has_bytes else np.float64
-            self.start(centers)
-        elif (
-            tally[WASTE] > self._space.patience.at_first
-            and self._screen.has_bytes
-            and not self._cohorts
-        ):
-            self._panel_type = np.float32  # The frame is the same, so the bounds still hold.
-            self._make_screen(self._screened_for[1])
-            self._screen.aim(centers)
+        patience = self._space.patience
+        has_failed = tally[ABANDONED] or tally[WASTE] > patience.later
+        is_slow = (
+            self._screen.has_bytes and self._cohorts is None and tally[WASTE] > patience.at_first
+        )
+        if has_failed or is_slow:
+            self._ladder.step_down()
+            self._adopt_screen()
+            (self.start if has_failed else self._screen.aim)(centers)
         self.centers = centers
         return tally
 

@@ -19,7 +19,7 @@ from .sphere import unit_centers
 
 
 class MeansClusterer(CenterClusterer):
-    """A subclass has `fit`, and the parameters `n_clusters`, `init`, `random_state` and `n_jobs`."""
+    """A subclass has `fit`, and parameters `n_clusters`, `init`, `random_state` and `n_jobs`."""
 
     metric = "euclidean"  # Unless the instance has its own.
     _accepts_sparse = True
@@ -48,7 +48,7 @@ class MeansClusterer(CenterClusterer):
         return distances
 
     def central_members(self, X: ArrayLike) -> np.ndarray:
-        """For each cluster, which of its rows in `X` is nearest to its centre, or -1 if it has none.
+        """For each cluster, which of its rows in `X` is nearest to its centre; -1 if none.
 
         The first among equals is taken. The shape is (n_clusters,).
         """

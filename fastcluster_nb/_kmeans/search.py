@@ -24,29 +24,13 @@ from .._engine.sweep import Sweep
 from .._engine.target import MASK_LANES
 from .bounds import Bounds, collect_unsettled
 from .cohorts import Cohorts, list_threats, renew_leads
+from .ladder import Patience, Prices
 from .neighbours import Neighbours, list_candidates, sort_by_cluster
 
 # What a pass counts: the work that a finer screen would have spared;
 # whether a task gave up because of that; rows searched; pairs of a row and a centre
 # screened; and whether a row was not finite or lay outside the frame's range.
 WASTE, ABANDONED, ROWS, PAIRS, ESCAPED, N_TALLIES = range(6)
-
-
-class Prices(NamedTuple):
-    """What each of these adds to the waste."""
-
-    unresolved_row: int
-    settled_pair: int
-    screened_pair: int
-    screened_row: int
-
-
-class Patience(NamedTuple):
-    """The waste at which a pass is abandoned. Starting again costs little during its first rows."""
-
-    first_rows: int
-    at_first: int
-    later: int
 
 
 class SearchSpace(NamedTuple):

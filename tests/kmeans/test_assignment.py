@@ -12,7 +12,7 @@ from fastcluster_nb._engine.rows import ArrayRows, read_only
 from fastcluster_nb._engine.target import MASK_LANES
 from fastcluster_nb._kmeans import assignment as module
 from fastcluster_nb._kmeans.assignment import Assignment, Strategy, choose_strategy
-from fastcluster_nb._kmeans.search import Patience
+from fastcluster_nb._kmeans.ladder import Patience
 
 from ..helpers import blobs, some_rows
 from . import hard_data

@@ -12,11 +12,11 @@ from fastcluster_nb._engine import screens
 from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
 from fastcluster_nb._engine.target import BYTE_DOT, choose_byte_dot, choose_target
 from fastcluster_nb._kmeans import assignment as module
-from fastcluster_nb._kmeans import potential
+from fastcluster_nb._kmeans import ladder, potential
 from fastcluster_nb._kmeans.assignment import Assignment, Strategy
+from fastcluster_nb._kmeans.ladder import Patience
 from fastcluster_nb._kmeans.lloyd import Descent, Lloyd
 from fastcluster_nb._kmeans.points import Points
-from fastcluster_nb._kmeans.search import Patience
 
 from ..helpers import blobs, fitted_bits, peak_bytes, some_rows
 from . import hard_data
@@ -28,15 +28,15 @@ TYPES = [np.float32, np.float64]
 
 @pytest.fixture
 def only_bytes(monkeypatch):
-    for user in (module, potential):
+    for user in (ladder, potential):
         monkeypatch.setattr(user, "first_screen", lambda *_: np.int32)
         monkeypatch.setattr(user, "exact_cost", lambda d: 0)
         monkeypatch.setattr(user, "byte_saving", lambda d, is_kept: (1, 0))
-    monkeypatch.setattr(module, "Patience", lambda *_: Patience(0, 2**62, 2**62))
+    monkeypatch.setattr(ladder, "Patience", lambda *_: Patience(0, 2**62, 2**62))
 
 
 def set_cohorts(monkeypatch, are_used):
-    monkeypatch.setattr(module, "can_afford_cohorts", lambda *_: are_used)
+    monkeypatch.setattr(ladder, "can_afford_cohorts", lambda *_: are_used)
     monkeypatch.setattr(module, "are_worth_forming", lambda *_: True)
     monkeypatch.setattr(module, "have_served", lambda *_: False)
 
@@ -135,7 +135,7 @@ def test_cohorts_save_work_where_the_rows_own_bounds_do_not(monkeypatch):
         return lloyd.assignment.pairs_screened
 
     with_cohorts = count_pairs()
-    monkeypatch.setattr(module, "can_afford_cohorts", lambda *_: False)
+    monkeypatch.setattr(ladder, "can_afford_cohorts", lambda *_: False)
     assert with_cohorts < 0.75 * count_pairs()
 
 

@@ -215,7 +215,10 @@ class MiniBatchKMeans(MeansClusterer):
         if self.init_size is not None:
             init_size = check_count("init_size", self.init_size, alternative="None or ")
             if init_size < k:
-                message = f"init_size={init_size} should be larger than n_clusters={k}; using {min(3 * k, n)}."
+                message = (
+                    f"init_size={init_size} should be larger than n_clusters={k}; "
+                    f"using {min(3 * k, n)}."
+                )
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
         if self.max_no_improvement is not None:
             patience = check_count("max_no_improvement", self.max_no_improvement, 0, "None or ")

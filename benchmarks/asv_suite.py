@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from .cases import CASES
 from .measure import best_seconds, run_watched, seconds_of
-from .startup import MOST_FIRST_FIT_SECONDS, first_and_second_fit
+from .startup import FIRST_FITS, first_and_second_fit
 
 
 class _OnEveryCase:
@@ -47,7 +47,7 @@ class AgainstNaive(_OnEveryCase):
 
 
 class Startup:
-    params: ClassVar = list(MOST_FIRST_FIT_SECONDS)
+    params: ClassVar = list(FIRST_FITS)
     param_names: ClassVar = ["estimator"]
     timeout = 300
 

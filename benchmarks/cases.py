@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .datasets import Generated, Real
+from .datasets import Documents, Generated, Real
 from .distances import Neighbors, Pairwise, Radius, Silhouette
 from .kmeans import Fit, Query, Seed
+from .kmeans_variants import Bisecting, Fuzzy, MiniBatch, Refined, Spherical
 from .medoids import Depots, Medoids
 
 
@@ -23,7 +24,7 @@ class Task(Protocol):
 
 
 class Case(NamedTuple):
-    data: Generated | Real
+    data: Documents | Generated | Real
     task: Task
     target: float | None = None  # The fastest peer's time over ours.
     most_memory: float | None = None  # Extra memory, as a multiple of the data's size.
@@ -46,6 +47,14 @@ _MEDIUM = Generated(200_000, 48, 50, "float32")
 _PENDIGITS, _GLOVE = Real("pendigits", "float32"), Real("glove_100", "float32", 30_000)
 _ODD, _WIDE = Generated(7001, 21, 15, "float32"), Generated(5003, 384, 20, "float64")
 _TREES, _SCANS = ("scipy", "scikit-learn"), ("faiss", "scikit-learn")
+_WORDS, _FASHION = Real("glove_100", "float32"), Real("fashion_mnist", "float32")
+_EMBEDDINGS, _MANY_BLOBS = (
+    Generated(60_007, 300, 2000, "float32", 0.5),
+    Generated(500_000, 16, 64, "float32"),
+)
+_NEWS, _FUZZY = Documents("news20", "float64"), Generated(200_000, 16, 16, "float64")
+_WIDE_PEERS, _SPARSE_PEERS = ("scikit-learn", "intelex", "faiss", "superkmeans"), ("scikit-learn",)
+_NO_WORSE = {"target": 5, "most_excess": 0}
 
 CASES = {
     "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
@@ -55,19 +64,48 @@ CASES = {
     "kmeans-blobs-32": Case(Generated(1_000_000, 32, 4, "float32"), Fit(8, 25), target=3),
     "kmeans-uniform": Case(Generated(300_000, 32, 0, "float32"), Fit(128, 25), target=2),
     "kmeans-small": Case(_SMALL, Fit(5, 25), target=1),
-    "kmeans-glove": Case(Real("glove_100", "float32"), Fit(1024, 25), has_baseline=False),
-    "kmeans-fashion": Case(Real("fashion_mnist", "float32"), Fit(256, 25), has_baseline=False),
+    "kmeans-glove": Case(_WORDS, Fit(1024, 25, _WIDE_PEERS), target=4, has_baseline=False),
+    "kmeans-fashion": Case(_FASHION, Fit(256, 25, _WIDE_PEERS), target=4, has_baseline=False),
+    "kmeans-embeddings": Case(_EMBEDDINGS, Fit(500, 25, _WIDE_PEERS), has_baseline=False),
+    "kmeans-65536": Case(
+        Generated(300_000, 64, 0, "float32"), Fit(65_536, 2, ("faiss",)), has_baseline=False
+    ),
+    "kmeans-news": Case(_NEWS, Fit(20, 25, _SPARSE_PEERS), target=2, has_baseline=False),
+    "kmeans-topics": Case(
+        Documents(None, "float32"), Fit(45, 25, _SPARSE_PEERS), has_baseline=False
+    ),
+    "kmeans-cosine": Case(_WORDS, Spherical(256)),
     "kmeans-ten-million": Case(
         Generated(10_000_000, 16, 32, "float32"), Fit(256, 5), most_memory=1, has_baseline=False
     ),
     "kmeans-defaults-covertype": Case(_COVERTYPE, Fit(100), target=5),
+    "kmeans-defaults-glove": Case(_WORDS, Fit(256), target=5, has_baseline=False),
     "kmeans-defaults-blobs": Case(_MEDIUM, Fit(50)),
     "kmeans-defaults-small": Case(_SMALL, Fit(5), target=1),
     "kmeans-plusplus": Case(_MEDIUM, Seed(50), target=2),
     "kmeans-predict": Case(_MEDIUM, Query(50, "predict"), target=2),
+    "kmeans-predict-glove": Case(_WORDS, Query(1024, "predict"), target=2, has_baseline=False),
     "kmeans-transform": Case(_MEDIUM, Query(50, "transform"), target=2),
     "kmeans-score": Case(_MEDIUM, Query(50, "score"), target=2),
     "kmeans-predict-one-row": Case(Generated(1, 8, 3, "float64"), Query(5, "predict"), target=1),
+    "refine-pendigits": Case(_PENDIGITS, Refined(25, 5), **_NO_WORSE),
+    "refine-chameleon": Case(Real("chameleon_t7_10k", "float64"), Refined(25, 5), **_NO_WORSE),
+    "refine-covertype": Case(_COVERTYPE, Refined(50), **_NO_WORSE),
+    "refine-glove": Case(_GLOVE, Refined(100), **_NO_WORSE),
+    "refine-blobs": Case(_ODD._replace(n_rows=20_011), Refined(40, 3), **_NO_WORSE),
+    "minibatch-blobs": Case(_MANY_BLOBS, MiniBatch(64), target=10),
+    "minibatch-glove": Case(_WORDS, MiniBatch(1024), has_baseline=False),
+    "minibatch-news": Case(_NEWS, MiniBatch(20, 3), has_baseline=False),
+    "minibatch-small": Case(_SMALL, MiniBatch(5), target=1),
+    "bisecting-blobs": Case(_MANY_BLOBS, Bisecting(64, 8), target=3, has_baseline=False),
+    "bisecting-glove": Case(_WORDS, Bisecting(4096), has_baseline=False),
+    "bisecting-news": Case(_NEWS, Bisecting(20, 3), has_baseline=False),
+    "bisecting-small": Case(_SMALL, Bisecting(5, 8), target=1),
+    "fuzzy-blobs": Case(_FUZZY, Fuzzy(16), target=20),
+    # The peer's start is all centres at the mean, which here has the lower objective, and no use.
+    "fuzzy-defaults": Case(_FUZZY, Fuzzy(16, shares_start=False), target=20, most_excess=0.02),
+    "fuzzy-sharp": Case(_FUZZY, Fuzzy(16, 1.5)),
+    "fuzzy-small": Case(_SMALL, Fuzzy(5), target=1),
     "medoids-matrix-10": Case(_PENDIGITS, Medoids(10, "C"), target=4, most_excess=0.01),
     "medoids-matrix-100": Case(_PENDIGITS, Medoids(100, "C"), target=4, most_excess=0.01),
     "medoids-fortran-100": Case(_PENDIGITS, Medoids(100, "F"), target=4, most_excess=0.01),

@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 FOLDER_VARIABLE = "FASTCLUSTER_NB_BENCH_DATA"
 SCALE_VARIABLE = "FASTCLUSTER_NB_BENCH_SCALE"
@@ -45,16 +47,44 @@ class Real(NamedTuple):
     n_rows: int | None = None
     last_column: str | None = None
 
-    def _path(self) -> Path:
+    def path(self) -> Path:
         return Path(os.environ[FOLDER_VARIABLE], f"{self.name}.npz")
 
     def is_available(self) -> bool:
-        return FOLDER_VARIABLE in os.environ and self._path().is_file()
+        return FOLDER_VARIABLE in os.environ and self.path().is_file()
 
     def load(self, least_rows: int) -> np.ndarray:
-        with np.load(self._path()) as archive:
+        with np.load(self.path()) as archive:
             X = archive["X"]
             if self.last_column:
                 X = np.column_stack([X, archive[self.last_column]])
         X = X[: self.n_rows]
         return np.ascontiguousarray(X[: _scaled(len(X), least_rows)], self.dtype)
+
+
+class Documents(NamedTuple):
+    """The tf-idf of the sparse word counts in `<name>.npz`, or with no name of generated ones."""
+
+    name: str | None
+    dtype: str
+
+    def is_available(self) -> bool:
+        return self.name is None or Real(self.name, self.dtype).is_available()
+
+    def load(self, least_rows: int) -> Any:
+        if self.name:
+            counts = sparse.load_npz(Real(self.name, self.dtype).path())
+            counts = counts[: _scaled(counts.shape[0], least_rows)]
+        else:
+            counts = _generate_counts(_scaled(30_011, least_rows))
+        return TfidfTransformer().fit_transform(counts).astype(self.dtype)
+
+
+def _generate_counts(n_rows: int, n_words: int = 25_013, n_topics: int = 30) -> Any:
+    """80 words a row by Zipf's law, half of them in an order of the row's topic."""
+    rng = np.random.default_rng(0)
+    ranks = (n_words ** rng.random((n_rows, 80))).astype(np.int32) - 1
+    orders = np.array([rng.permutation(n_words) for _ in range(n_topics)], np.int32)
+    ranks[:, ::2] = orders[rng.integers(n_topics, size=(n_rows, 1)), ranks[:, ::2]]
+    rows = np.arange(n_rows, dtype=np.int32).repeat(80)
+    return sparse.csr_array((np.ones(ranks.size), (rows, ranks.ravel())), shape=(n_rows, n_words))

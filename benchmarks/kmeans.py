@@ -6,27 +6,33 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances_argmin
 
 from . import naive
 
-_MODULES = {
+MODULES = {
     "ours": "fastcluster_nb",
     "scikit-learn": "sklearn.cluster",
     "intelex": "sklearnex.cluster",
 }
 
 
-def _start(X: np.ndarray, k: int) -> np.ndarray:
-    return X[np.random.default_rng(1).choice(len(X), k, replace=False)]
+def shared_start(X: np.ndarray, k: int) -> np.ndarray:
+    rows = X[np.random.default_rng(1).choice(X.shape[0], k, replace=False)]
+    return rows.toarray() if sparse.issparse(rows) else rows
 
 
-def _inertia(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> float:
-    parts = range(0, len(X), 100_000)
-    return sum(naive.inertia(X[i : i + 100_000], centers, labels[i : i + 100_000]) for i in parts)
+def inertia_in_parts(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> float:
+    total, step = 0.0, 1 + 10_000_000 // X.shape[1]
+    for first in range(0, X.shape[0], step):
+        rows, own = X[first : first + step], labels[first : first + step]
+        total += naive.inertia(rows.toarray() if sparse.issparse(X) else rows, centers, own)
+    return total
 
 
 def _fit(contender: str, X: np.ndarray, k: int, **parameters: Any) -> Any:
-    return importlib.import_module(_MODULES[contender]).KMeans(k, **parameters).fit(X)
+    return importlib.import_module(MODULES[contender]).KMeans(k, **parameters).fit(X)
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,17 @@ class Fit:
 
     k: int
     n_iter: int | None = None
+    peers: tuple[str, ...] | None = None
 
     @property
     def contenders(self) -> tuple[str, ...]:
+        if self.peers:
+            return ("ours", *self.peers, "naive")
         # The defaults of faiss are another job: random starts, on a subsample.
-        return (*_MODULES, *(["faiss"] if self.n_iter else []), "naive")
+        return (*MODULES, *(["faiss"] if self.n_iter else []), "naive")
 
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
-        k, start = self.k, _start(X, self.k)
+        k, start = self.k, shared_start(X, self.k)
         parameters = {"init": start, "max_iter": self.n_iter, "tol": 0} if self.n_iter else {}
 
         def with_estimator() -> tuple[np.ndarray, np.ndarray]:
@@ -63,10 +72,21 @@ class Fit:
             model.train(rows, init_centroids=start.astype(np.float32))
             return model.centroids, model.assign(rows)[1]
 
-        return {"naive": with_numpy, "faiss": with_faiss}.get(contender, with_estimator)
+        def with_superkmeans() -> tuple[np.ndarray, None]:
+            from superkmeans import SuperKMeans
+
+            # It takes no start and gives no labels, and its pruning is not exact.
+            flat = {"hierarchical": False, "sampling_fraction": 1.0, "early_termination": False}
+            return SuperKMeans(k, X.shape[1], iters=self.n_iter, **flat).train(X), None
+
+        others = {"naive": with_numpy, "faiss": with_faiss, "superkmeans": with_superkmeans}
+        return others.get(contender, with_estimator)
 
     def objective(self, X: np.ndarray, result: Any) -> float:
-        return _inertia(X, *result)
+        centers, labels = result
+        if labels is None:
+            labels = pairwise_distances_argmin(X, centers)
+        return inertia_in_parts(X, centers, labels)
 
 
 @dataclass(frozen=True)
@@ -79,11 +99,11 @@ class Seed:
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
         if contender == "naive":
             return lambda: X[naive.plusplus(X, self.k, seed=0)]
-        plusplus = importlib.import_module(_MODULES[contender]).kmeans_plusplus
+        plusplus = importlib.import_module(MODULES[contender]).kmeans_plusplus
         return lambda: plusplus(X, self.k, random_state=0)[0]
 
     def objective(self, X: np.ndarray, result: Any) -> float:
-        return _inertia(X, result, naive.nearest(X, result))
+        return inertia_in_parts(X, result, naive.nearest(X, result))
 
 
 @dataclass(frozen=True)
@@ -92,7 +112,7 @@ class Query:
 
     k: int
     method: str
-    contenders: ClassVar = (*_MODULES, "naive")
+    contenders: ClassVar = (*MODULES, "naive")
 
     def _centers(self, X: np.ndarray) -> np.ndarray:
         noise = np.random.default_rng(1).standard_normal((self.k, X.shape[1])).astype(X.dtype)
@@ -112,7 +132,7 @@ class Query:
 
     def objective(self, X: np.ndarray, result: Any) -> float:
         if self.method == "predict":
-            return _inertia(X, self._centers(X), result)
+            return inertia_in_parts(X, self._centers(X), result)
         if self.method == "transform":
             return float(np.square(result.min(axis=1), dtype=float).sum())
         return -float(result)

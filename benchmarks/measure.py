@@ -66,7 +66,8 @@ def _measure(name: str, contender: str) -> Measurement:
     result, seconds, extra_bytes = run_watched(call)
     if contender != "naive" or seconds < _TOO_SLOW_TO_REPEAT:  # The first call was a warm-up.
         extra_bytes, seconds = run_watched(call)[2], best_seconds(call)
-    return Measurement(seconds, case.task.objective(X, result), extra_bytes, X.nbytes)
+    data_bytes = X.data.nbytes  # Of a sparse matrix, its values.
+    return Measurement(seconds, case.task.objective(X, result), extra_bytes, data_bytes)
 
 
 def measure(name: str, contender: str) -> Measurement | None:

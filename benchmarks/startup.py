@@ -10,13 +10,23 @@ import tempfile
 import time
 from typing import NamedTuple
 
-MOST_FIRST_FIT_SECONDS, MOST_PROCESS_RATIO = {"KMeans": 10.0, "KMedoids": 15.0}, 1.5
+MOST_PROCESS_RATIO = 1.5
+# Estimator, rows, features and clusters: enough to use every kernel of a fit, and the thread pool.
+FIRST_FITS = {
+    "KMeans": ("KMeans", 50_000, 8, 128),
+    "KMeans, wide": ("KMeans", 20_000, 100, 256),
+    "MiniBatchKMeans": ("MiniBatchKMeans", 50_000, 8, 128),
+    "BisectingKMeans": ("BisectingKMeans", 50_000, 8, 128),
+    "FuzzyCMeans": ("FuzzyCMeans", 50_000, 8, 128),
+    "KMedoids": ("KMedoids", 12_000, 8, 20),
+}
+_SMALL = "KMeans", 1000, 8, 5
 
 _SCRIPT = """
 import sys, time
 import numpy as np
 from {module} import {estimator}
-X = np.random.default_rng(0).standard_normal(({n_rows}, 8))
+X = np.random.default_rng(0).standard_normal(({n_rows}, {d}))
 if "numba" in sys.modules:
     from numba.core import event
     event.register("numba:compile", compiles := event.RecordingListener())
@@ -24,9 +34,6 @@ started = time.perf_counter()
 {estimator}({k}, random_state=0, max_iter=20).fit(X)
 print(time.perf_counter() - started, len(compiles.buffer) // 2 if "numba" in sys.modules else 0)
 """
-# Large enough to use every kernel of a fit, and the thread pool.
-_LARGE = {"KMeans": {"n_rows": 50_000, "k": 128}, "KMedoids": {"n_rows": 12_000, "k": 20}}
-_SMALL = {"n_rows": 1000, "k": 5}
 
 
 class Run(NamedTuple):
@@ -41,34 +48,36 @@ def _environment(folder: str) -> dict[str, str]:
     return os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
-def _run(module: str, estimator: str, size: dict[str, int], folder: str) -> Run:
-    command = [sys.executable, "-c", _SCRIPT.format(module=module, estimator=estimator, **size)]
+def _run(module: str, fit: tuple[str, int, int, int], folder: str) -> Run:
+    fields = dict(zip(("estimator", "n_rows", "d", "k"), fit, strict=True))
+    command = [sys.executable, "-c", _SCRIPT.format(module=module, **fields)]
     started = time.perf_counter()
     fit_seconds, n_compiled = subprocess.check_output(command, env=_environment(folder)).split()
     return Run(time.perf_counter() - started, float(fit_seconds), int(n_compiled))
 
 
-def first_and_second_fit(estimator: str, folder: str) -> tuple[Run, Run]:
+def first_and_second_fit(name: str, folder: str) -> tuple[Run, Run]:
     """One large fit in each of two processes, starting with `folder` empty."""
     warm_up = "import numba; numba.njit(parallel=True)(lambda: 0)()"  # Numba's own byte code.
     subprocess.run(
         [sys.executable, "-c", warm_up], env=_environment(folder), check=True, capture_output=True
     )
-    arguments = "fastcluster_nb", estimator, _LARGE[estimator], folder
+    arguments = "fastcluster_nb", FIRST_FITS[name], folder
     return _run(*arguments), _run(*arguments)
 
 
 def main() -> int:
     is_met = True
-    for estimator, limit in MOST_FIRST_FIT_SECONDS.items():
+    for name, (estimator, *_) in FIRST_FITS.items():
+        limit = 10 if estimator == "KMeans" else 15
         with tempfile.TemporaryDirectory() as folder:
-            first, second = first_and_second_fit(estimator, folder)
-        print(f"{estimator}, first fit ever: {first.fit_seconds:.1f} s (limit {limit:.0f} s)")
+            first, second = first_and_second_fit(name, folder)
+        print(f"{name}, first fit ever: {first.fit_seconds:.1f} s (limit {limit:.0f} s)")
         print(f"second process: {second.fit_seconds:.2f} s, {second.n_compiled} functions compiled")
         is_met &= first.fit_seconds <= limit and second.n_compiled == 0
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = (
-            min(_run(module, "KMeans", _SMALL, folder).process_seconds for _ in range(6))
+            min(_run(module, _SMALL, folder).process_seconds for _ in range(6))
             for module in ("fastcluster_nb", "sklearn.cluster")
         )
     print(

@@ -14,7 +14,18 @@ from .helpers import ROOT
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("kmeans", "kmedoids", "distances", "neighbors")),
+        *(
+            f"docs/{name}.md"
+            for name in (
+                "kmeans",
+                "minibatch",
+                "bisecting",
+                "fuzzy",
+                "kmedoids",
+                "distances",
+                "neighbors",
+            )
+        ),
     ],
 )
 def test_pages(page):

@@ -31,10 +31,8 @@ from .search import (
 
 _NO_NEIGHBOURS = make_neighbours(0, 0)
 _NO_COHORTS = make_cohorts(NO_LABELS, 0, 0)
-# Multiply-adds a row, to find the rivals among its byte scores.
-_COHORT_REST = (
-    12  # Passes without cohorts once they have served, since each change costs a full one.
-)
+# Passes without cohorts once they have served, since each change costs a full one.
+_COHORT_REST = 12
 
 
 class Strategy(enum.Enum):

@@ -81,6 +81,16 @@ def as_matrix(X: Any, name: str) -> np.ndarray:
     raise _times_error(X, name, column)
 
 
+def unwrap_sparse_frame(X: Any, stays_sparse: bool) -> Any:
+    """A frame of sparse columns as a sparse matrix or a dense frame. Other input is as it was."""
+    if not (
+        hasattr(X, "columns") and len(X.columns) and hasattr(getattr(X, "sparse", 0), "to_coo")
+    ):
+        return X
+    omits_zeros = all(str(dtype.fill_value == 0) == "True" for dtype in X.dtypes)
+    return X.sparse.to_coo() if stays_sparse and omits_zeros else X.sparse.to_dense()
+
+
 def as_csr(X: Any, name: str) -> Any:
     """A sparse `X` as a well-formed CSR array of floats, sharing its arrays where it can."""
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "fiub":

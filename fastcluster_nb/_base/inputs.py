@@ -15,7 +15,14 @@ from .._engine.conversion import convert_rows, is_usable
 from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows
 from .._engine.sparse_rows import SparseRows, repeats_a_column
 from .._engine.survey import largest_magnitude
-from .arrays import as_csr, as_matrix, check_weights, describe_place, working_type
+from .arrays import (
+    as_csr,
+    as_matrix,
+    check_weights,
+    describe_place,
+    unwrap_sparse_frame,
+    working_type,
+)
 
 # Squared differences of smaller data, times the least weights allowed, may underflow float64.
 _LEAST_MAGNITUDE = 1e-120
@@ -37,13 +44,13 @@ def _supply(array: np.ndarray, weights: np.ndarray | None, is_reread: bool, n_th
     return ArrayRows(convert_rows(array, dtype, n_threads), weights)
 
 
-def _supply_sparse(matrix: Any, weights: np.ndarray | None, n_threads: int) -> Rows:
+def _supply_sparse(X: Any, matrix: Any, weights: np.ndarray | None, n_threads: int) -> Rows:
     rows = SparseRows(matrix, weights)
     if not repeats_a_column(rows, n_threads):
         return rows
-    summed = matrix.copy()
+    summed = X.tocsr(copy=True)  # In its own type, which defines what the entries add up to.
     summed.sum_duplicates()
-    return SparseRows(summed, weights)
+    return SparseRows(as_csr(summed, "X"), weights)
 
 
 def _refuse_value(value: float, place: str, limit: float, name: str) -> NoReturn:
@@ -92,11 +99,12 @@ class Data:
     ) -> None:
         """Rows that need converting are converted once if `is_reread`, else block by block."""
         self.source, self.name, self._n_threads = X, name, n_threads
+        X = unwrap_sparse_frame(X, accepts_sparse)
         is_sparse = accepts_sparse and not isinstance(X, np.ndarray) and sparse.issparse(X)
         self.array = as_csr(X, name) if is_sparse else as_matrix(X, name)
         weights = check_weights(sample_weight, self.array.shape[0])
         if is_sparse:
-            self.rows = rows = _supply_sparse(self.array, weights, n_threads)
+            self.rows = rows = _supply_sparse(X, self.array, weights, n_threads)
         else:
             self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
         # Above this a square, or the weighted sum of squared distances, may overflow.

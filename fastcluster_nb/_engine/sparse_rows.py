@@ -11,7 +11,7 @@ from .exact import sq_distance
 from .jit import inline, signed, specialise, unsigned
 from .memory import load_first, spill
 from .rows import Block, Rows, read_only
-from .simd import splat, sum_lanes, where
+from .simd import convert, splat, sum_lanes, where
 from .sweep import Sweep
 
 _LANES = 8
@@ -29,7 +29,7 @@ class Csr(NamedTuple):
 
 
 class DensePoints(NamedTuple):
-    exact: np.ndarray  # float64, read-only.
+    exact: np.ndarray  # Read-only.
     norms: np.ndarray
 
     def magnitude(self) -> float:
@@ -68,9 +68,9 @@ class SparseRows(Rows):
     def whole(self) -> Any:
         return self.matrix.copy()  # SciPy sorts entries in place, so read-only ones would fail.
 
-    def with_values(self, values: np.ndarray, weights: np.ndarray | None) -> "SparseRows":
+    def with_values(self, values: np.ndarray) -> "SparseRows":
         parts = values, self.matrix.indices, self.matrix.indptr
-        return SparseRows(sparse.csr_array(parts, shape=self.matrix.shape), weights)
+        return SparseRows(sparse.csr_array(parts, shape=self.matrix.shape))
 
 
 @inline
@@ -85,7 +85,7 @@ def _measure_norms(task: int, worker: int, points: np.ndarray, norms: np.ndarray
     d = points.shape[1]
     highs = middles = lows = counts = splat(0.0, _LANES)
     for f in range(0, d, _LANES):
-        y = load_first(points, task * d + f, d - f, _LANES)
+        y = convert(load_first(points, task * d + f, d - f, _LANES), np.float64)
         highs, middles, lows = _add_to_triple(highs, middles, lows, y * y)
         counts = where(y == 0.0, counts, counts + 1.0)
     high, middle, low = 0.0, 0.0, sum_lanes(lows)
@@ -101,6 +101,8 @@ def with_norms(points: np.ndarray, n_threads: int) -> DensePoints:
     """What `sq_distance` takes as Y when X is a `Csr`."""
     measured = DensePoints(read_only(points), np.empty((len(points), 4)))
     _measure_norms(*measured).over(len(points), 30 * points.shape[1], n_threads)()
+    if not np.isfinite(measured.norms).all():
+        raise ValueError("The centres must be finite, and small enough to be squared.")
     return measured
 
 
@@ -114,7 +116,7 @@ def _sparse_sq_distance(X: Csr, i: int, Y: DensePoints, j: int) -> float:
     high, middle, low, n_left = norms[SQ_NORM], norms[_MIDDLE], norms[_LOW], norms[_N_NONZERO]
     total = total_low = 0.0
     for p in range(X.starts[i], X.starts[i + 1]):
-        x, coordinate = X.values[unsigned(p)], y[X.columns[unsigned(p)]]
+        x, coordinate = X.values[unsigned(p)], np.float64(y[X.columns[unsigned(p)]])
         total, lost = two_sum(total, (x - coordinate) * (x - coordinate))
         high, middle, low = _add_to_triple(high, middle, low, -(coordinate * coordinate))
         total_low, n_left = total_low + lost, n_left - (coordinate != 0)
@@ -130,9 +132,10 @@ def _choose_sparse(X: Any, i: Any, Y: Any, j: Any) -> Callable[..., float] | Non
     return _sparse_sq_distance if getattr(X, "instance_class", None) is Csr else None
 
 
-def points_for(rows: Rows, points: np.ndarray, n_threads: int) -> Any:
-    """Dense float64 `points` as `sq_distance` takes them beside the blocks of `rows`."""
-    return with_norms(points, n_threads) if isinstance(rows, SparseRows) else points
+def points_for(rows: Rows, points: np.ndarray | DensePoints, n_threads: int) -> Any:
+    """Dense `points` as `sq_distance` takes them beside the blocks of `rows`."""
+    lacks_norms = isinstance(rows, SparseRows) and not isinstance(points, DensePoints)
+    return with_norms(np.asarray(points), n_threads) if lacks_norms else points
 
 
 @Sweep

@@ -22,6 +22,7 @@ class FuzzyState(NamedTuple):
     centers: np.ndarray  # float64, whatever the data's type.
     n_iter: int = 0
     converged: bool = False
+    sq_shift: float = 0.0  # Of the last step.
 
 
 class Quality(NamedTuple):
@@ -83,7 +84,10 @@ class FuzzyPasses:
         centers = np.where(
             is_pulled, self._space.origin + sums / np.where(is_pulled, weights, 1), old
         )
-        return FuzzyState(centers, state.n_iter + 1, bool(np.square(centers - old).sum() <= tol))
+        # Centres that start on rows leave them slowly at first, so growing moves have not settled.
+        sq_shift = float(np.square(centers - old).sum())
+        converged = sq_shift <= min(tol, state.sq_shift)
+        return FuzzyState(centers, state.n_iter + 1, converged, sq_shift)
 
     def assess(self, centers: np.ndarray, memberships: np.ndarray | None = None) -> Quality:
         """The quality of these centres. It fills `memberships`, of shape (n_rows, k), if given."""

@@ -14,11 +14,21 @@ from .._base.randomness import make_generator
 from .._distances.matrix import empty_matrix
 from .._engine.rows import Rows
 from .._kmeans.base import MeansClusterer
+from .._kmeans.points import Points
 from .._kmeans.queries import nearest_centers
-from .descent import FuzzyPasses, FuzzyState
+from .descent import FuzzyPasses, FuzzyState, Quality
 from .start import fuzzy_start
 
-_COLLAPSED = 1e-3  # Memberships are then within about 3% of 1 / k.
+_COLLAPSED = 1e-3  # The centres' variance, as a share of the data's.
+
+
+def _have_met(points: Points, centers: np.ndarray, quality: Quality) -> bool:
+    are_alike = len(centers) * quality.partition_coefficient < 1.01  # This test needs no pass.
+    return bool(
+        len(centers) > 1
+        and are_alike
+        and centers.var(axis=0).mean() < _COLLAPSED * points.variance()
+    )
 
 
 class FuzzyCMeans(MeansClusterer):
@@ -35,7 +45,7 @@ class FuzzyCMeans(MeansClusterer):
     max_iter : int, default=300
     tol : float, default=1e-6
         The fit ends when the centres' squared moves sum to at most `tol` times the mean variance of
-        the features.
+        the features, and have stopped growing.
     verbose : int, default=0
         If positive, show progress bars on stderr.
     random_state : int, RandomState, Generator or None, default=None
@@ -65,7 +75,7 @@ class FuzzyCMeans(MeansClusterer):
     [[1.0, 0.0], [0.9, 0.1], [0.5, 0.5]]
     """
 
-    _accepts_sparse = False
+    _accepts_sparse, _center_copies = False, 16
     _other_cause_of_unused_clusters = "centres have met, which an m nearer to 1 prevents"
 
     def __init__(
@@ -113,7 +123,7 @@ class FuzzyCMeans(MeansClusterer):
         self.cluster_centers_, self.labels_ = published, labels.view(np.int32)
         self.objective_, self.partition_coefficient_ = quality
         self.n_iter_, self.converged_ = state.n_iter, state.converged
-        if k > 1 and quality.objective > 0 and k * quality.partition_coefficient < 1 + _COLLAPSED:
+        if _have_met(points, centers, quality):
             message = f"All centres have met at the mean of X. Try an m nearer to 1 than {self.m}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         else:

@@ -220,6 +220,11 @@ class Assignment:
 
         return self._rows.plan(bind)
 
+    @property
+    def targets(self) -> np.ndarray:
+        """The centres, as `inertia` takes them with no more work."""
+        return self._screen.targets.exact
+
     def public_labels(self) -> np.ndarray:
         """A view of the labels as int32, without the padding."""
         return self.labels[: self._rows.n_rows].view(np.int32)

@@ -12,8 +12,9 @@ from .._base.inputs import Data, check_centers, check_features
 from .._base.parameters import check_choice, check_count, check_n_jobs
 from .._base.randomness import check_random_state
 from .._engine.budget import require_memory
+from .._engine.sparse_rows import SparseRows
 from .points import Points, points_to_fit
-from .queries import Query
+from .queries import Query, centers_to_query
 from .seeding import Start
 from .sphere import unit_centers
 
@@ -23,6 +24,7 @@ class MeansClusterer(CenterClusterer):
 
     metric = "euclidean"  # Unless the instance has its own.
     _accepts_sparse = True
+    _center_copies = 10  # The most float64 arrays of the centres' shape that a fit holds at once.
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's cluster, the lowest among equals, with shape (n_samples,)."""
@@ -77,7 +79,8 @@ class MeansClusterer(CenterClusterer):
         )  # Bad names fail before the work.
         k = check_n_clusters(self.n_clusters, data.rows.n_total)
         check_random_state(self.random_state)
-        _require_room_for_centers(k, data.rows.n_features)
+        d, n_copies = data.rows.n_features, self._center_copies  # Sparse rows can be far smaller.
+        require_memory(n_copies * 8 * k * d, f"Fitting {k:,} centres of {d:,} features")
         points = points_to_fit(data, self._check_metric(), n_threads, is_reread)
         if len(points.rows.weights) and not points.rows.weights.any():
             raise ValueError("Every row of X that has any weight is zero, and so has no direction.")
@@ -111,14 +114,9 @@ class MeansClusterer(CenterClusterer):
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads, False, accepts_sparse=self._accepts_sparse)
         check_features(self, X, data.array, reset=False)
-        centers = np.require(self.cluster_centers_, np.float64, ["C", "A", "W", "E"])
+        centers = centers_to_query(self.cluster_centers_, data.rows)
         has_shape = centers.size > 0 and centers.shape[1:] == (data.rows.n_features,)
-        if not (has_shape and np.isfinite(centers).all()):
+        # Sparse rows check the centres as they take their norms.
+        if not (has_shape and (isinstance(data.rows, SparseRows) or np.isfinite(centers).all())):
             raise ValueError("cluster_centers_ must be one or more finite rows as wide as X.")
         return Query(data, centers, self._check_metric(), n_threads)
-
-
-def _require_room_for_centers(k: int, d: int) -> None:
-    # A step holds about this many float64 copies. Sparse rows can be far smaller than their
-    # centres.
-    require_memory(6 * 8 * k * d, f"Fitting {k:,} centres of {d:,} features")

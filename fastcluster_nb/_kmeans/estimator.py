@@ -54,7 +54,8 @@ class KMeans(MeansClusterer):
         "lloyd" measures every distance, "elkan" skips those that bounds rule out, and "auto"
         chooses by the shape of the problem. All give the same bits.
     metric : {"euclidean", "cosine"}, default="euclidean"
-        "cosine" is spherical k-means: centres have length 1, and the distance is 1 - cos.
+        "cosine" is spherical k-means: centres have length 1, and the distance is 1 - cos. A zero
+        row moves no centre, lies at distance 1 from all, and gets label 0.
     refine : bool, default=False
         After each run, move centres from where they are least useful to where the error is
         largest, while that lowers the inertia. It usually beats ten starts, in less time.
@@ -72,9 +73,9 @@ class KMeans(MeansClusterer):
         The weighted sum of squared distances from the rows to their centres; for "cosine", of
         the distances themselves.
     n_iter_ : int
-        The iterations of the run that was kept.
+        The iterations of the run that was kept, before any refinement.
     converged_ : bool
-        Whether that run met `tol` within `max_iter`.
+        Whether that run met `tol` within `max_iter`; if it was refined, its last descent.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only if `X` has column names that are all strings.
@@ -142,6 +143,10 @@ class KMeans(MeansClusterer):
         self.n_iter_, self.converged_ = best.n_iter, best.converged
         self._warn_of_unused_clusters()
         return self
+
+    @property
+    def _center_copies(self) -> int:  # type: ignore[override]
+        return 20 if self.refine is True else 10
 
     def _check_settings(self, data: Data, k: int) -> Settings:
         init = self._check_init(data, k)

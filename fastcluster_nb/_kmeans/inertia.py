@@ -7,7 +7,7 @@ import numpy as np
 from .._engine.exact import sq_distance
 from .._engine.jit import signed, unsigned
 from .._engine.rows import NO_LABELS, Rows
-from .._engine.sparse_rows import points_for
+from .._engine.sparse_rows import DensePoints, points_for
 from .._engine.sweep import Sweep
 
 _NO_OUTPUT = np.empty(0)
@@ -38,7 +38,7 @@ def _measure(
 
 def inertia(
     rows: Rows,
-    centers: np.ndarray,
+    centers: np.ndarray | DensePoints,
     n_threads: int,
     labels: np.ndarray = NO_LABELS,
     sq_dists: np.ndarray = _NO_OUTPUT,
@@ -58,7 +58,7 @@ def inertia(
 
 
 def own_sq_distances(
-    rows: Rows, centers: np.ndarray, n_threads: int, labels: np.ndarray = NO_LABELS
+    rows: Rows, centers: np.ndarray | DensePoints, n_threads: int, labels: np.ndarray = NO_LABELS
 ) -> np.ndarray:
     sq_dists = np.empty(rows.n_rows)
     inertia(rows, centers, n_threads, labels, sq_dists)

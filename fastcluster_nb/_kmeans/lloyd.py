@@ -77,7 +77,7 @@ class Lloyd:
             centers = assignment.centers
         else:
             assignment.follow(centers)
-        total = inertia(rows, centers, n_threads, self.assignment.labels)
+        total = inertia(rows, assignment.targets, n_threads, self.assignment.labels)
         return Solution(centers, total, state.n_iter, state.converged)
 
     def label(self, centers: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Measuring rows against fitted centres."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,10 +28,17 @@ class Answer(NamedTuple):
     inertia: float  # NaN unless it was asked for.
 
 
-def nearest_centers(points: Points, centers: np.ndarray) -> np.ndarray:
+def _label(points: Points, centers: np.ndarray, route: Router | None) -> tuple[np.ndarray, Any]:
+    """The labels, and the centres as `inertia` takes them."""
+    if route:
+        return route(points), centers
     assignment = points.assignment(len(centers))
     assignment.start(centers)
-    return assignment.labels[: points.rows.n_rows]
+    return assignment.labels[: points.rows.n_rows], assignment.targets
+
+
+def nearest_centers(points: Points, centers: np.ndarray) -> np.ndarray:
+    return _label(points, centers, None)[0]
 
 
 def _unit_parts(data: Data, n_threads: int) -> Iterator[tuple[slice, Points]]:
@@ -39,7 +46,7 @@ def _unit_parts(data: Data, n_threads: int) -> Iterator[tuple[slice, Points]]:
     data.check_values()
     rows = data.rows
     if isinstance(rows, SparseRows):
-        yield slice(None), Points(unit_entries(rows, None, n_threads), 1.0, n_threads, True)
+        yield slice(None), Points(unit_entries(rows, np.float64, n_threads), 1.0, n_threads, True)
         return
     step = max(1024 * n_threads, BLOCK_BYTES // (8 * rows.n_features))
     for block in rows.blocks():
@@ -73,11 +80,11 @@ def _answer_by_angle(
 ) -> np.ndarray:
     labels, centers = (
         np.empty(data.rows.n_rows, np.uint32),
-        unit_centers(centers, "cluster_centers_"),
+        unit_centers(centers, "cluster_centers_", n_threads),
     )
     for span, points in _unit_parts(data, n_threads):
-        own = route(points) if route else nearest_centers(points, centers)
-        found = np.minimum(own_sq_distances(points.rows, centers, n_threads, own) / 2, 2)
+        own, targets = _label(points, centers, route)
+        found = np.minimum(own_sq_distances(points.rows, targets, n_threads, own) / 2, 2)
         if route is None and len(square := np.flatnonzero(np.abs(found - 1) < NEARLY_SQUARE)):
             found[square] = _settle_square_rows(points.rows, centers, square, own)
         if (np.abs(found - 0.5) < NEARLY_SQUARE).any():  # Where a zero row would come out.
@@ -87,9 +94,15 @@ def _answer_by_angle(
     return labels
 
 
+def centers_to_query(published: Any, rows: Rows) -> np.ndarray:
+    """In float64, but for sparse rows: copying their wide centres would outlast a small query."""
+    is_kept = isinstance(rows, SparseRows) and getattr(published, "dtype", None) == np.float32
+    return np.require(published, np.float32 if is_kept else np.float64, ["C", "A", "W", "E"])
+
+
 class Query(NamedTuple):
     data: Data
-    centers: np.ndarray  # float64.
+    centers: np.ndarray  # From `centers_to_query`.
     metric: str
     n_threads: int
     route: Router | None = None
@@ -104,15 +117,14 @@ class Query(NamedTuple):
             total = np.sum(distances * rows.weights if len(rows.weights) else distances)
             return Answer(labels.view(np.int32), float(total))
         if route is None and not isinstance(rows, SparseRows):
-            labels = assign_once(data, centers, n_threads).labels[: rows.n_rows]
+            labels, targets = assign_once(data, centers, n_threads).labels[: rows.n_rows], centers
         else:
-            points = Points(rows, data.magnitude, n_threads)
-            labels = route(points) if route else nearest_centers(points, centers)
+            labels, targets = _label(Points(rows, data.magnitude, n_threads), centers, route)
         if distances is not None:
-            total = inertia(rows, centers, n_threads, labels, distances)
+            total = inertia(rows, targets, n_threads, labels, distances)
             np.sqrt(distances, out=distances)
         elif wants_inertia:
-            total = inertia(rows, centers, n_threads, labels)
+            total = inertia(rows, targets, n_threads, labels)
         return Answer(labels.view(np.int32), total)
 
     def central_members(self) -> np.ndarray:
@@ -135,8 +147,10 @@ class Query(NamedTuple):
             measure_all(rows, data.magnitude, centers, out, True, n_threads)
             return out
         data.check_values()
-        rows = unit_entries(rows, None, n_threads)
-        measure_all(rows, 1.0, unit_centers(centers, "cluster_centers_"), out, False, n_threads)
+        rows = unit_entries(rows, np.float64, n_threads)
+        measure_all(
+            rows, 1.0, unit_centers(centers, "cluster_centers_", n_threads), out, False, n_threads
+        )
         np.minimum(np.multiply(out, 0.5, out=out), 2, out=out)
         out[are_zero(rows, n_threads)] = 1
         return out

@@ -43,12 +43,9 @@ class FitState(NamedTuple):
 class KMeansFit:
     """Steps a fit over `points`."""
 
-    def __init__(
-        self, points: Points, settings: Settings, progress: Progress, variance: float | None = None
-    ) -> None:
-        """`variance` is that of the points, if it is known."""
+    def __init__(self, points: Points, settings: Settings, progress: Progress) -> None:
         self._points, self._settings, self._progress = points, settings, progress
-        tol = settings.tol and settings.tol * (variance or points.variance())
+        tol = settings.tol and settings.tol * points.variance()
         self._lloyd = Lloyd(points, settings.n_clusters, settings.algorithm, tol)
         self._generator: np.random.RandomState | None = None
         self._refiner = Refiner(points, self._lloyd, settings.algorithm, settings.max_iter)

@@ -20,6 +20,7 @@ from .._engine.sweep import Sweep
 from .inertia import own_sq_distances
 
 _LANES = 8  # Fixed, so that sums round alike on every CPU.
+_GLANCE = 4096  # Features that nearly always show a wide centre not to be zero.
 _LEAST_SQ_NORM = 1e-280  # A shorter mean has no direction that float64 can find.
 
 
@@ -50,11 +51,11 @@ def unit_vectors(X: np.ndarray, dtype: Any, n_threads: int) -> np.ndarray:
     return out
 
 
-def unit_centers(centers: np.ndarray, name: str) -> np.ndarray:
-    is_zero = ~centers.any(axis=1)
-    if is_zero.any():
-        raise ValueError(f"Row {is_zero.argmax()} of {name} is zero, so it has no direction.")
-    return unit_vectors(centers, np.float64, 1)
+def unit_centers(centers: np.ndarray, name: str, n_threads: int = 1) -> np.ndarray:
+    for row in np.flatnonzero(~centers[:, :_GLANCE].any(axis=1)):
+        if not centers[row].any():
+            raise ValueError(f"Row {row} of {name} is zero, so it has no direction.")
+    return unit_vectors(centers, np.float64, n_threads)
 
 
 @Sweep
@@ -74,12 +75,12 @@ def _normalise_entries(task: int, worker: int, X: Csr, chunk_rows: int, out: np.
             units[p] *= factor
 
 
-def unit_entries(rows: SparseRows, weights: np.ndarray | None, n_threads: int) -> SparseRows:
-    """Sparse rows scaled to length 1, in float64."""
+def unit_entries(rows: SparseRows, dtype: Any, n_threads: int) -> SparseRows:
+    """Sparse rows scaled to length 1, without their weights."""
     units = np.zeros(len(rows.X.values))
     job = _normalise_entries(rows.X, rows.chunk_rows, units)
     job.over(rows.n_chunks, rows.chunk_cost, n_threads)()
-    return rows.with_values(units, weights)
+    return rows.with_values(units.astype(dtype, copy=False))
 
 
 class _UnitSource:
@@ -102,7 +103,7 @@ def unit_rows_to_fit(data: Data, is_reread: bool, n_threads: int) -> Rows:
     data.check_values()
     rows, dtype = data.rows, data.rows.dtype
     if isinstance(rows, SparseRows):
-        units: Rows = unit_entries(rows, None, n_threads)
+        units: Rows = unit_entries(rows, dtype, n_threads)
     else:
         source, n_bytes = (
             _UnitSource(data.array, dtype, n_threads),

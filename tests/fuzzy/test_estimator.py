@@ -65,6 +65,18 @@ def test_it_warns_when_all_centres_meet():
     assert fc.FuzzyCMeans(4, 1.05, random_state=0).fit(X).partition_coefficient_ > 0.5
 
 
+def test_a_large_m_is_not_mistaken_for_centres_that_have_met():
+    X, truth = make_blobs(2000, 5, centers=6, random_state=0)
+    assert is_same_partition(fc.FuzzyCMeans(6, 100, random_state=0).fit_predict(X), truth)
+
+
+@pytest.mark.parametrize("m", [10, 20])
+def test_centres_that_are_still_leaving_their_rows_have_not_converged(m):
+    X = make_blobs(2000, 5, centers=6, random_state=0)[0]
+    default, long = (fc.FuzzyCMeans(6, m, X[:6], tol=tol).fit(X) for tol in (1e-6, 0))
+    assert default.objective_ == pytest.approx(long.objective_, rel=1e-3, abs=0)
+
+
 def test_m_near_1_is_k_means():
     X = blobs(500, 3, 6)
     fuzzy = fc.FuzzyCMeans(6, 1 + 1e-9, some_rows(X, 6), tol=0).fit(X)

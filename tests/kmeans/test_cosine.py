@@ -92,6 +92,16 @@ def test_too_few_directions_end_at_once(estimator):
     assert model.n_iter_ < 5
 
 
+@both_forms
+def test_rounding_noise_in_float32_directions_is_not_split(form):
+    X = np.vstack([np.outer(np.linspace(1, 9, 50), v) for v in ([1, 2, 3], [3, 1, 1])])
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
+        model = fc.BisectingKMeans(4, metric="cosine", random_state=0).fit(
+            form(X.astype(np.float32))
+        )
+    assert_array_equal(model.node_weights_[model.leaf_nodes_], np.bincount(model.labels_, None, 4))
+
+
 def test_what_has_no_direction_is_refused():
     with pytest.raises(ValueError, match="no direction"):
         fc.KMeans(2, metric="cosine").fit(np.zeros((5, 3)))

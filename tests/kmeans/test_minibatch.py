@@ -58,6 +58,19 @@ def test_partial_fit_goes_on_from_a_fit_and_from_edited_centres():
     assert model.n_steps_ == 4
 
 
+def test_partial_fit_goes_on_from_given_centres_and_under_another_metric():
+    model = fc.MiniBatchKMeans(3, random_state=0)
+    model.cluster_centers_, model.n_features_in_ = X[:3], 5
+    assert_allclose(model.partial_fit(X).cluster_centers_, naive.minibatch([X], X[:3]))
+    model.set_params(metric="cosine").partial_fit(X[:1])
+    assert_allclose(np.linalg.norm(model.cluster_centers_, axis=1), 1)
+
+
+def test_equal_weights_draw_as_none_do():
+    model = fc.MiniBatchKMeans(9, random_state=0)
+    assert fitted_bits(model.fit(X)) == fitted_bits(model.fit(X, sample_weight=np.ones(len(X))))
+
+
 def test_small_steps_are_not_lost_to_float32():
     model = fc.MiniBatchKMeans(1).partial_fit(column([1000], np.float32), sample_weight=[1e5])
     for _ in range(100):

@@ -1,9 +1,14 @@
 """Sparse rows give what the same rows give dense, and never become dense."""
 
+import warnings
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 import fastcluster_nb as fc
@@ -44,9 +49,11 @@ def test_lloyd_takes_the_same_steps(dtype, algorithm, d, k):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_every_method_agrees_with_dense_input(estimator, metric):
     X, weights = documents(700, 90), np.arange(700) % 3
+    X[:, 0] = X.any(axis=1)  # Rows square to several centres tie, and rounding would decide.
     matrix = sparse.csr_array(X)
     model = estimator(12, metric=metric, random_state=0).fit(matrix, sample_weight=weights)
     assert_array_equal(model.labels_, model.predict(X))
+    assert_array_equal(model.labels_, clone(model).fit_predict(X, sample_weight=weights))
     assert model.inertia_ == pytest.approx(
         weights @ model.center_distances(X) ** (1 if metric == "cosine" else 2), rel=1e-12
     )
@@ -150,6 +157,44 @@ def test_a_wide_matrix_is_never_dense_and_threads_change_no_bit(estimator, metri
     one, three = (estimator(3, metric=metric, max_iter=2, random_state=0, n_jobs=n) for n in (1, 3))
     assert peak_bytes(lambda: three.fit(X).predict(X)) < 8 * 9000 * 20_000 / 50
     assert fitted_bits(one.fit(X)) == fitted_bits(three)
+
+
+@pytest.mark.parametrize("fill", [0.0, 1.0])
+def test_a_frame_of_sparse_columns(fill):
+    X = np.ceil(documents(200, 9))
+    frame = pd.DataFrame(X).add_prefix("word").astype(pd.SparseDtype(float, fill))
+    for model in (fc.KMeans(4, random_state=0), fc.FuzzyCMeans(4, 1.1, random_state=0)):
+        assert_array_equal(model.fit_predict(X), model.fit(frame).predict(frame))
+        assert model.feature_names_in_[0] == "word0"
+
+
+def test_repeated_entries_add_up_as_in_scipy():
+    X = sparse.csr_array(([True, True], [0, 0], [0, 2]), shape=(1, 2))
+    assert_array_equal(fc.KMeans(1).fit(X).cluster_centers_, X.toarray())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_wide_centres_are_copied_as_seldom_as_stated(dtype):
+    X = sparse.random_array((300, 1 << 16), density=2e-4, format="csr", rng=0, dtype=dtype)
+    one_copy, model = 8 * 20 * X.shape[1], fc.MiniBatchKMeans(20, random_state=0, n_jobs=2)
+    assert peak_bytes(lambda: model.partial_fit(X)) < 3 * one_copy
+    assert peak_bytes(lambda: model.predict(X[:1])) < 0.1 * one_copy
+    options = {"metric": "cosine", "max_iter": 2, "random_state": 0, "n_jobs": 2}
+    for model in [
+        *(make(20, **options) for make in ESTIMATORS),
+        fc.KMeans(20, refine=True, **options),
+    ]:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            assert peak_bytes(partial(model.fit, X)) < model._center_copies * one_copy
+
+
+def test_edited_centres_must_be_finite():
+    X = sparse.csr_array(documents(50, 9))
+    model = fc.KMeans(3).fit(X)
+    model.cluster_centers_[1, 4] = np.nan
+    for method in (model.predict, model.transform):
+        with pytest.raises(ValueError, match="finite"):
+            method(X)
 
 
 def test_sparse_rows_as_the_start_and_for_a_callable():

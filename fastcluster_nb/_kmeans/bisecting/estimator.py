@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._base.arrays import working_type
 from ..._base.inputs import check_features
 from ..._base.parameters import (
     check_choice,
@@ -24,7 +25,10 @@ from .routing import route
 
 def _router(children: np.ndarray, centers: np.ndarray, leaves: np.ndarray) -> Router:
     return partial(
-        route, children=children, centers=np.require(centers, np.float64, ["C", "W"]), leaves=leaves
+        route,
+        children=children,
+        centers=np.require(centers, working_type(centers.dtype), ["C", "A", "W"]),
+        leaves=leaves,
     )
 
 
@@ -57,6 +61,7 @@ class BisectingKMeans(MeansClusterer):
         Which cluster is split next: that of most inertia (the default), that of most weight, or
         that whose split lowers the inertia most.
     metric : {"euclidean", "cosine"}, default="euclidean"
+        As for `KMeans`.
     n_jobs : int or None, default=None
         The number of threads; by default all that this job may use. It does not affect the result.
 
@@ -72,7 +77,7 @@ class BisectingKMeans(MeansClusterer):
         made nodes 2 s + 1 and 2 s + 2.
     node_centers_ : ndarray of shape (2 * n_clusters - 1, n_features)
     node_weights_, node_inertias_ : ndarray of shape (2 * n_clusters - 1,)
-        The weight of a node's rows, and their inertia about its centre.
+        The weight of a node's rows, and their inertia about its centre. "cosine" omits zero rows.
     leaf_nodes_ : ndarray of shape (n_clusters,)
         Each cluster's node.
     n_iter_ : int
@@ -137,7 +142,7 @@ class BisectingKMeans(MeansClusterer):
         )
         with Progress(check_verbose(self.verbose)) as progress:
             tree = grow_tree(points, settings, strategy, progress)
-        centers, inertias = tree.centers.astype(data.rows.dtype, copy=False), tree.inertias
+        centers, inertias = tree.centers, tree.inertias
         labels, total = tree.labels, float(inertias[tree.leaves].sum())
         if points.is_spherical:
             router, leaves = _router(tree.children, centers, tree.leaves), centers[tree.leaves]

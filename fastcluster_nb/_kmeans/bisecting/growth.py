@@ -18,8 +18,10 @@ from ..inertia import inertia
 from ..points import Points
 from ..restarts import Settings
 from ..sphere import project, unit_centers
+from .dense import DenseSplitter
 from .pieces import INERTIA, N_TOTALS, SIZE, WEIGHT
-from .splitting import N_QUANTILES, DenseSplitter, SparseSplitter
+from .sparse import SparseSplitter
+from .splitting import N_QUANTILES
 
 STRATEGIES = "biggest_inertia", "largest_cluster", "largest_gain"
 # A node joins a batch if its prospect is at least this share of the best. Children seldom have as
@@ -53,42 +55,37 @@ def leaves_of(children: np.ndarray, n_nodes: int) -> np.ndarray:
     return np.array(leaves)
 
 
-def _node_type(d: int) -> np.dtype:
-    return np.dtype(
-        [
-            ("center", np.float64, (d,)),
-            ("totals", np.float64, (N_TOTALS,)),
-            ("start", np.int64),  # In the splitter's order of rows.
-            ("key", np.uint64),
-            # No split comes before its ancestors', so its turn is set by the least priority on its
-            # path. Until it is tried this is a bound above; zero means that it cannot be split.
-            ("prospect", np.float64),
-            # The rest is set when it is split.
-            ("priority", np.float64),
-            ("left", np.int64),
-            ("n_iter", np.int64),
-            ("converged", np.int64),
-        ]
-    )
+_NODE = np.dtype(
+    [
+        ("totals", np.float64, (N_TOTALS,)),
+        ("start", np.int64),  # In the splitter's order of rows.
+        ("key", np.uint64),
+        # No split comes before its ancestors', so its turn is set by the least priority on its
+        # path. Until it is tried this is a bound above; zero means that it cannot be split.
+        ("prospect", np.float64),
+        # The rest is set when it is split.
+        ("priority", np.float64),
+        ("left", np.int64),
+        ("n_iter", np.int64),
+        ("converged", np.int64),
+    ]
+)
 
 
-def _root(points: Points, random_state: Any) -> np.ndarray:
+def _root(points: Points, random_state: Any) -> tuple[np.ndarray, np.ndarray]:
     (rows, _, n_threads, is_spherical), center = points, points.mean()
     if is_spherical:  # Rows that cancel leave any direction as good as another.
         project(center, unit_centers(rows.fetch(np.array([rows.masses().argmax()])), "X"))
     else:
         center = center.astype(rows.dtype).astype(np.float64)
-    root = np.zeros(1, _node_type(rows.n_features))
-    root["center"], root["key"] = (
-        center,
-        make_generator(random_state).randint(2**63, dtype=np.uint64),
-    )
+    root = np.zeros(1, _NODE)
+    root["key"] = make_generator(random_state).randint(2**63, dtype=np.uint64)
     root["totals"][0, [INERTIA, WEIGHT, SIZE]] = (
         inertia(rows, center, n_threads),
         rows.total_weight(),
         rows.n_rows,
     )
-    return root
+    return root, center
 
 
 class _Explorer:
@@ -98,9 +95,10 @@ class _Explorer:
         self._points, self._settings, self._strategy = points, settings, strategy
         kind = SparseSplitter if isinstance(points.rows, SparseRows) else DenseSplitter
         self.splitter = kind(points, settings)
-        self._nodes = np.zeros(2 * settings.n_clusters, _node_type(points.rows.n_features))
+        self._nodes = np.zeros(2 * settings.n_clusters, _NODE)
         self._n_nodes = 0
-        self._append(_root(points, settings.random_state), np.inf)
+        self.centers: list[np.ndarray] = []  # By node, in the type that will be published.
+        self._append(*_root(points, settings.random_state), np.inf)
 
     def explore(self, progress: Progress) -> np.ndarray:
         """All the nodes that were made."""
@@ -122,8 +120,13 @@ class _Explorer:
         column = WEIGHT if self._strategy == "largest_cluster" else INERTIA
         return np.where(has_spread & (totals[:, SIZE] > 1), totals[:, column], 0)
 
-    def _append(self, nodes: np.ndarray, parents_prospects: np.ndarray | float) -> None:
+    def _append(
+        self, nodes: np.ndarray, centers: np.ndarray, parents_prospects: np.ndarray | float
+    ) -> None:
         nodes["prospect"] = np.minimum(self._rank(nodes["totals"]), parents_prospects)
+        self.centers += list(
+            centers.reshape(len(nodes), -1).astype(self._points.rows.dtype, copy=False)
+        )
         first, self._n_nodes = self._n_nodes, self._n_nodes + len(nodes)
         if self._n_nodes > len(self._nodes):
             self._nodes = np.resize(self._nodes, self._n_nodes + len(self._nodes) // 2)
@@ -149,9 +152,9 @@ class _Explorer:
         self._nodes[numbers] = parents
 
         children = np.zeros((len(numbers), 2), parents.dtype)
-        children["center"], children["totals"], children["key"] = *splits[:2], keys[:, :2]
+        children["totals"], children["key"] = splits.totals, keys[:, :2]
         children["start"] = np.column_stack([starts, starts + splits.totals[:, 0, SIZE]])
-        self._append(children.ravel(), parents["prospect"].repeat(2))
+        self._append(children.ravel(), splits.centers, parents["prospect"].repeat(2))
 
 
 def _take_in_order(nodes: np.ndarray, k: int) -> tuple[list[int], list[int]]:
@@ -189,8 +192,9 @@ def grow_tree(points: Points, settings: Settings, strategy: str, progress: Progr
 
     labels, sizes = np.empty(points.rows.n_rows, np.int32), totals[leaves, SIZE].astype(np.int64)
     labels[explorer.splitter.order] = np.arange(k, dtype=np.int32).repeat(sizes)
-    centers, weights, inertias = (
-        part.copy() for part in (nodes["center"], *totals.T[[WEIGHT, INERTIA]])
-    )
+    centers = np.empty((len(nodes), points.rows.n_features), points.rows.dtype)
+    for node, source in enumerate(sources):
+        centers[node] = explorer.centers[source]
+    weights, inertias = totals[:, WEIGHT].copy(), totals[:, INERTIA].copy()
     n_iter, converged = int(splits["n_iter"].max(initial=1)), bool(splits["converged"].all())
     return Tree(children, centers, weights, inertias, leaves, labels, n_iter, converged)

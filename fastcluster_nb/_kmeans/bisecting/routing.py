@@ -42,7 +42,7 @@ def _descend(
 def route(
     points: Points, children: np.ndarray, centers: np.ndarray, leaves: np.ndarray
 ) -> np.ndarray:
-    """Each point's cluster, for float64 `centers` of the nodes."""
+    """Each point's cluster, given the `centers` of the nodes."""
     rows, _, n_threads, is_spherical = points
     targets = points_for(
         rows, unit_centers(centers, "node_centers_") if is_spherical else centers, n_threads

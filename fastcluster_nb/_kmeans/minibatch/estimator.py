@@ -7,18 +7,32 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._base.arrays import working_type
 from ..._base.inputs import Data, check_features
 from ..._base.parameters import check_count, check_flag, check_non_negative, check_verbose
 from ..._base.progress import Progress
 from ..._base.randomness import make_generator
 from ..base import MeansClusterer
 from ..points import points_to_fit
-from ..queries import Answer, Query
+from ..queries import Answer, Query, centers_to_query
 from ..sphere import unit_centers
 from .learning import Learned, Learner, begin_learning
 from .sampling import Sampler, Schedule, learn_from_samples
 
 _STARTS_FOR_RANDOM_INIT = 3
+
+
+def _published(learned: Learned, dtype: np.dtype) -> np.ndarray:
+    # Wide centres are not copied if an edit to them would reach the means anyway.
+    return learned.centers.astype(dtype, copy=learned.centers is not learned.means)
+
+
+def _rounds_to(exact: np.ndarray, published: np.ndarray) -> bool:
+    if exact is published or exact.shape != published.shape:
+        return exact is published
+    step = 1 + (1 << 16) // exact.shape[1]  # Keeps the temporaries in the cache.
+    parts = (slice(first, first + step) for first in range(0, len(exact), step))
+    return all((exact[part].astype(published.dtype) == published[part]).all() for part in parts)
 
 
 class MiniBatchKMeans(MeansClusterer):
@@ -52,6 +66,7 @@ class MiniBatchKMeans(MeansClusterer):
     reassignment_ratio : float, default=0.01
         A centre that has won less than this share of the weight of the busiest moves onto a row.
     metric : {"euclidean", "cosine"}, default="euclidean"
+        As for `KMeans`.
     n_jobs : int or None, default=None
         The number of threads; by default all that this job may use. It does not affect the result.
 
@@ -122,7 +137,7 @@ class MiniBatchKMeans(MeansClusterer):
             learned, converged, mean_inertia = learn_from_samples(
                 points, schedule, generator, progress
             )
-        centers = learned.centers.astype(data.rows.dtype)
+        centers = _published(learned, data.rows.dtype)
         answer = self._label(data, centers, points.n_threads)
 
         check_features(self, X, data.array, reset=True)
@@ -149,14 +164,16 @@ class MiniBatchKMeans(MeansClusterer):
             dtype = data.rows.dtype
         else:
             data, centers, metric, n_threads, _ = self._check_query(X, sample_weight)
-            points, generator = points_to_fit(data, metric, n_threads), self._generator
-            learned, dtype = self._resume(centers), self.cluster_centers_.dtype
+            points, learned = points_to_fit(data, metric, n_threads), self._resume(centers)
+            generator = getattr(self, "_generator", None) or make_generator(self.random_state)
+            dtype = np.dtype(working_type(np.asarray(self.cluster_centers_).dtype))
+            if points.magnitude > np.finfo(dtype).max:
+                raise ValueError(f"X is too large for a model that began with {dtype} data.")
         ratio = check_non_negative("reassignment_ratio", self.reassignment_ratio)
         check_flag("compute_labels", self.compute_labels)
         learner = Learner(points, len(learned.centers), ratio)
-        learner.label(learned.centers)
         learned = learner.step(learned, generator)
-        centers = self._round(learned.centers, dtype)
+        centers = _published(learned, dtype)
         answer = self._label(data, centers, points.n_threads)
 
         if is_first:
@@ -171,25 +188,26 @@ class MiniBatchKMeans(MeansClusterer):
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if self.compute_labels else self.predict(X)
 
-    @staticmethod
-    def _round(centers: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        if not np.abs(centers).max() <= np.finfo(dtype).max:
-            raise ValueError(f"X is too large for a model that began with {dtype} data.")
-        return centers.astype(dtype)
-
     def _resume(self, centers: np.ndarray) -> Learned:
-        """The state to go on from: in full precision, unless the user has changed the centres."""
-        learned, published = self._learned, self.cluster_centers_
-        if np.array_equal(learned.centers.astype(published.dtype), published):
+        """The state to go on from: in full precision, unless the centres or metric have changed."""
+        learned: Learned | None = getattr(self, "_learned", None)
+        is_cosine = self.metric == "cosine"
+        has_metric = learned is not None and (learned.means is not learned.centers) == is_cosine
+        if (
+            learned
+            and has_metric
+            and _rounds_to(learned.centers, np.asarray(self.cluster_centers_))
+        ):
             return learned
-        if self.metric == "cosine":
-            centers = unit_centers(centers, "cluster_centers_")
-        if centers.shape != learned.centers.shape:
+        centers = (
+            unit_centers(centers, "cluster_centers_") if is_cosine else centers.astype(np.float64)
+        )
+        if learned is None or centers.shape != learned.centers.shape:
             return begin_learning(centers)
         return learned._replace(centers=centers, means=centers)
 
     def _label(self, data: Data, centers: np.ndarray, n_threads: int) -> Answer | None:
-        query = Query(data, centers.astype(np.float64), self.metric, n_threads)
+        query = Query(data, centers_to_query(centers, data.rows), self.metric, n_threads)
         return query.answer(wants_inertia=True) if self.compute_labels else None
 
     def _publish(

@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._engine.jit import unsigned
 from ..._engine.rows import ArrayRows, Rows
 from ..._engine.sparse_rows import SparseRows
-from ..._engine.sweep import Sweep
 from ..inertia import inertia
 from ..points import Points
 from ..sparse.assignment import SparseAssignment
-from ..sparse.means import SparseAverager
 from ..sphere import project
+from .blending import Blender
 
 _ROWS_PER_CENTER_BETWEEN_REASSIGNMENTS = 10
 
@@ -29,45 +27,27 @@ def begin_learning(centers: np.ndarray) -> Learned:
     return Learned(centers, centers, np.zeros(len(centers)))
 
 
-@Sweep
-def _blend(
-    task: int,
-    worker: int,
-    old: np.ndarray,
-    counts: np.ndarray,
-    weights: np.ndarray,
-    task_centers: int,
-    means: np.ndarray,
-) -> None:
-    """Turn the batch's `means` into those of all rows so far."""
-    for j in range(task * task_centers, min(len(old), (task + 1) * task_centers)):
-        if weights[j] > 0 and counts[j] > 0:
-            share, before, mean = weights[j] / (counts[j] + weights[j]), old[j], means[j]
-            for f in range(len(mean)):
-                at = unsigned(f)
-                mean[at] = before[at] + (mean[at] - before[at]) * share
-
-
 class Learner:
     """Learns from a batch of points."""
 
     def __init__(self, batch: Points, k: int, reassignment_ratio: float) -> None:
         self._batch, self._ratio = batch, reassignment_ratio
-        self._assignment, self._averager = batch.assignment(k), batch.averager(k)
+        self._assignment, self._blender = (
+            batch.assignment(k),
+            Blender(batch.rows, k, batch.n_threads),
+        )
 
-    def label(self, centers: np.ndarray) -> float:
-        """Assign the batch, and return its inertia."""
+    def inertia(self) -> float:
+        """Of the batch, before the last step."""
         assignment, (rows, _, n_threads, _) = self._assignment, self._batch
-        (assignment.start if assignment.centers is None else assignment.follow)(centers)
-        return inertia(rows, centers, n_threads, assignment.labels)
+        return inertia(rows, assignment.targets, n_threads, assignment.labels)
 
     def step(self, state: Learned, generator: np.random.RandomState) -> Learned:
-        """Learn from the batch, which has just been labelled by the state's centres."""
-        batch, (k, d) = self._batch, state.means.shape
-        found = self._averager.rebuild(state.means, self._assignment.labels)
-        means, weights, task_centers = found.centers, found.weights.copy(), 1 + 16384 // d
-        job = _blend(state.means, state.counts, weights, task_centers, means)
-        job.over(-(-k // task_centers), 30 * d * min(k, task_centers), batch.n_threads)()
+        """Label the batch, and learn from it."""
+        batch, assignment, k = self._batch, self._assignment, len(state.means)
+        (assignment.start if assignment.centers is None else assignment.follow)(state.centers)
+        labels = assignment.labels
+        means, weights = self._blender.blend(batch.rows, labels, state.means, state.counts)
         counts, since = state.counts + weights, state.rows_since_reassignment + batch.rows.n_rows
         if since >= _ROWS_PER_CENTER_BETWEEN_REASSIGNMENTS * k or not state.counts.all():
             since = 0
@@ -81,7 +61,10 @@ class Learner:
     def _reassign(
         self, means: np.ndarray, counts: np.ndarray, generator: np.random.RandomState
     ) -> None:
-        """Move centres that have won little onto rows of the batch, at most one for two rows."""
+        """Move centres that have won little onto rows of the batch, at most one for two rows.
+
+        A row that is a centre already is passed over.
+        """
         starved = np.flatnonzero(counts < min(self._ratio, 1) * counts.max())
         if not len(starved):
             return
@@ -90,8 +73,10 @@ class Learner:
         if len(starved) > len(eligible) // 2:
             starved = np.sort(np.argsort(counts, kind="stable")[: len(eligible) // 2])
         drawn = generator.choice(eligible, len(starved), replace=False)
-        found = rows.take(drawn)
-        is_new = (found != means[self._assignment.labels[drawn]]).any(axis=1)  # Not a centre yet.
+        found, own = rows.take(drawn), self._assignment.labels[drawn]
+        is_new = np.array(
+            [(row != means[j]).any() for row, j in zip(found, own, strict=True)], bool
+        )
         starved = starved[is_new]
         means[starved] = found[is_new]
         counts[starved] = np.delete(
@@ -118,6 +103,5 @@ class SampleLearner(Learner):
             self._buffer[...] = self._rows.take(positions)
             return
         assert isinstance(self._assignment, SparseAssignment)
-        assert isinstance(self._averager, SparseAverager)
-        self._assignment.rows = self._averager.rows = batch = self._rows.subset(positions)
+        self._assignment.rows = batch = self._rows.subset(positions)
         self._batch = self._batch._replace(rows=batch)

@@ -39,7 +39,9 @@ class Sampler:
 
     def __init__(self, points: Points, generator: np.random.RandomState) -> None:
         self._points, self._generator = points, generator
-        self._cumulative = np.cumsum(points.rows.weights)
+        weights = points.rows.weights
+        are_equal = len(weights) == 0 or weights.min() == weights.max()
+        self._cumulative = np.empty(0) if are_equal else np.cumsum(weights)
 
     def draw(self, size: int) -> np.ndarray:
         quantiles, cumulative = self._generator.random_sample(size), self._cumulative
@@ -85,8 +87,8 @@ def learn_from_samples(
     while not converged and state.n_steps < most_steps:
         if state.n_steps:
             learner.load(sampler.draw(size))
-        before, mean_inertia = state.centers, learner.label(state.centers) / size
-        state = learner.step(state, generator)
+        before, state = state.centers, learner.step(state, generator)
+        mean_inertia = learner.inertia() / size
         progress.advance()
         is_early = state.n_steps <= 2
         smoothed = mean_inertia if is_early else smoothed + forgetting * (mean_inertia - smoothed)

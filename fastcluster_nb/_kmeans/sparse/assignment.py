@@ -108,7 +108,7 @@ class SparseAssignment:
         fill_table(table, points, self._n_threads)
         job = _search(rows.X, points, table, self._bounds, drift, rows.chunk_rows, lists)
         job.over(rows.n_chunks, rows.chunk_cost * (1 + k / 32 if table.k else k), n_threads)()
-        self.centers = centers
+        self.centers, self.targets = centers, points
 
     def public_labels(self) -> np.ndarray:
         return self.labels[: self.rows.n_rows].view(np.int32)

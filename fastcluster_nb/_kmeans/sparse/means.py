@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._engine.compensated import divide, two_product, two_sum
-from ..._engine.jit import signed, subroutine, unsigned
+from ..._engine.jit import inline, signed, subroutine, unsigned
 from ..._engine.memory import aligned_empty, load, load_first, round_up, store_first
 from ..._engine.simd import lane_numbers, splat, sum_lanes, where
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
@@ -22,12 +22,23 @@ _LANES = 8  # Features. Their high parts are followed by their low parts, in two
 
 
 class _Totals(NamedTuple):
-    pairs: np.ndarray  # Per cluster. The weight is the feature after the last.
+    pairs: np.ndarray  # Per cluster.
     is_exact: np.ndarray
 
 
+def pairs_length(d: int) -> int:
+    return 2 * round_up(d + 1, _LANES)
+
+
+@inline
+def pair_places(column: int) -> tuple[int, int]:
+    """Where a feature's high and low parts are. The weight is the feature after the last."""
+    high = column + (column & -_LANES)
+    return unsigned(high), unsigned(high + _LANES)
+
+
 @subroutine
-def _add_rows(
+def add_group(
     pairs: np.ndarray, X: Csr, weights: np.ndarray, d: int, groups: Groups, j: int, sign: float
 ) -> bool:
     """Add or take away group j, and return whether nothing was rounded."""
@@ -38,8 +49,7 @@ def _add_rows(
             column, x = d, 1.0
             if p < stop:
                 column, x = signed(X.columns[unsigned(p)]), np.float64(X.values[unsigned(p)])
-            high = unsigned(column + (column & -_LANES))
-            low = unsigned(signed(high) + _LANES)
+            high, low = pair_places(column)
             x, x_low = (x * weight, 0.0) if abs(weight) == 1 else two_product(x, weight)
             pairs[high], lost = two_sum(pairs[high], x)
             pairs[low], lost = two_sum(pairs[low], lost)
@@ -62,13 +72,13 @@ def _average(
 ) -> None:
     """Write a cluster's mean, and its weight and squared shift."""
     (members, came, left), pairs, d = groups, totals.pairs[task], old.shape[1]
-    is_exact = totals.is_exact[task] and _add_rows(pairs, X, weights, d, came, task, 1.0)
-    if not (is_exact and _add_rows(pairs, X, weights, d, left, task, -1.0)):
+    is_exact = totals.is_exact[task] and add_group(pairs, X, weights, d, came, task, 1.0)
+    if not (is_exact and add_group(pairs, X, weights, d, left, task, -1.0)):
         for at in range(len(pairs)):
             pairs[at] = 0
-        totals.is_exact[task] = _add_rows(pairs, X, weights, d, members, task, 1.0)
+        totals.is_exact[task] = add_group(pairs, X, weights, d, members, task, 1.0)
 
-    total, total_low = two_sum(pairs[d + (d & -_LANES)], pairs[d + (d & -_LANES) + _LANES])
+    total, total_low = two_sum(pairs[pair_places(d)[0]], pairs[pair_places(d)[1]])
     sq_shift = zeros = splat(0.0, _LANES)
     for f in range(0, d, _LANES):
         mean = before = load_first(old, task * d + f, d - f, _LANES)
@@ -82,11 +92,11 @@ def _average(
 
 
 class SparseAverager:
-    """As `Averager`. `rows` may be replaced before a `rebuild`."""
+    """As `Averager`."""
 
     def __init__(self, rows: SparseRows, k: int, n_threads: int) -> None:
         self.rows, self._n_threads = rows, n_threads
-        pairs = aligned_empty((k, 2 * round_up(rows.n_features + 1, _LANES)), np.float64)
+        pairs = aligned_empty((k, pairs_length(rows.n_features)), np.float64)
         self._totals = _Totals(pairs, np.zeros(k, bool))
         self._token: Sums | None = None  # Stands for `_totals` in the latest means.
 

@@ -15,10 +15,11 @@ from numpy.typing import DTypeLike
 
 from .endings import MarkBelow, TwoLeast, begin_two_least
 from .jit import inline, kernel, method
-from .memory import lanes_of, load_wide
+from .memory import lanes_of, load_first, load_wide, prefetch_stream, store_first
 from .metrics import Expansion
 from .packing import pack, prefetch_rows
-from .simd import Vec, convert, fma, full_like, maximum, sqrt
+from .simd import Vec, convert, fma, full_like, maximum, splat, sqrt, sum_lanes
+from .target import LANES
 from .tile import scan
 
 # Bounds are float32 distances in the frame. After up to four roundings these factors still leave a
@@ -143,12 +144,19 @@ def place(
     half_sq_norms: np.ndarray,
 ) -> None:
     """Write `points` in a frame's coordinates, and what `Expansion` needs of them."""
+    d = points.shape[1]
     for j in range(len(points)):
-        sq_norm = 0.0
-        for f in range(points.shape[1]):
-            framed[j, f] = coordinate = (np.float64(points[j, f]) - origin[f]) * scale
-            sq_norm += coordinate * coordinate
-        half_sq_norms[j] = sq_norm / 2
+        squares = splat(0.0, LANES)
+        for f in range(0, d, LANES):
+            prefetch_stream(points, j * d + f)
+            point, shift = (
+                load_first(points, j * d + f, d - f, LANES),
+                load_first(origin, f, d - f, LANES),
+            )
+            coordinates = (convert(point, squares) - convert(shift, squares)) * scale
+            store_first(framed, j * d + f, d - f, coordinates)
+            squares = fma(coordinates, coordinates, squares)
+        half_sq_norms[j] = sum_lanes(squares) / 2
 
 
 @inline

@@ -9,12 +9,13 @@ from scipy import sparse
 from .compensated import two_sum
 from .exact import sq_distance
 from .jit import inline, signed, specialise, unsigned
-from .memory import load_first, spill
+from .memory import load_first, prefetch_stream, spill
 from .rows import Block, Rows, read_only
 from .simd import convert, splat, sum_lanes, where
 from .sweep import Sweep
 
 _LANES = 8
+_LEAST_SQUARE = 1e-290  # Exceeds all that underflow can take from a sum of squares.
 # What is recorded of a point: the sum of its squares in three parts, and how many are not zero.
 SQ_NORM, _MIDDLE, _LOW, _N_NONZERO = range(4)
 ENTRY_COST = 200  # In multiply-adds, to fetch a dense point's value for one entry and use it.
@@ -85,6 +86,7 @@ def _measure_norms(task: int, worker: int, points: np.ndarray, norms: np.ndarray
     d = points.shape[1]
     highs = middles = lows = counts = splat(0.0, _LANES)
     for f in range(0, d, _LANES):
+        prefetch_stream(points, task * d + f)
         y = convert(load_first(points, task * d + f, d - f, _LANES), np.float64)
         highs, middles, lows = _add_to_triple(highs, middles, lows, y * y)
         counts = where(y == 0.0, counts, counts + 1.0)
@@ -93,6 +95,7 @@ def _measure_norms(task: int, worker: int, points: np.ndarray, norms: np.ndarray
     for lane in range(_LANES):
         high, middle, low = _add_to_triple(high, middle, low, parts[lane])
         high, middle, low = _add_to_triple(high, middle, low, smaller_parts[lane])
+    high, middle = two_sum(high, middle)  # Now the first part is the norm to within a rounding.
     norms[task, SQ_NORM], norms[task, _MIDDLE], norms[task, _LOW] = high, middle, low
     norms[task, _N_NONZERO] = sum_lanes(counts)
 
@@ -130,6 +133,32 @@ def _sparse_sq_distance(X: Csr, i: int, Y: DensePoints, j: int) -> float:
 @specialise(sq_distance)
 def _choose_sparse(X: Any, i: Any, Y: Any, j: Any) -> Callable[..., float] | None:
     return _sparse_sq_distance if getattr(X, "instance_class", None) is Csr else None
+
+
+def is_next_nearer(X: Any, i: int, Y: Any, j: int) -> bool:
+    """Whether X[i] is nearer to Y[j + 1] than to Y[j], by `sq_distance`."""
+    raise NotImplementedError("only compiled code has vectors")
+
+
+def _is_next_nearer_to_sparse(X: Csr, i: int, Y: DensePoints, j: int) -> bool:
+    first, second, product, sq_norm = Y.exact[j], Y.exact[j + 1], 0.0, 0.0
+    for p in range(X.starts[i], X.starts[i + 1]):
+        x, column = np.float64(X.values[unsigned(p)]), X.columns[unsigned(p)]
+        product += x * (np.float64(second[column]) - first[column])
+        sq_norm += x * x
+    one, other = Y.norms[j, SQ_NORM], Y.norms[j + 1, SQ_NORM]
+    lead = one - other + 2 * product
+    error = (X.starts[i + 1] - X.starts[i] + 16) * 2.0**-50
+    if abs(lead) > error * (sq_norm + one + other) + _LEAST_SQUARE:
+        return lead > 0
+    return sq_distance(X, i, Y, j + 1) < sq_distance(X, i, Y, j)
+
+
+@specialise(is_next_nearer)
+def _choose_comparison(X: Any, i: Any, Y: Any, j: Any) -> Callable[..., bool]:
+    if getattr(X, "instance_class", None) is Csr:
+        return _is_next_nearer_to_sparse
+    return lambda X, i, Y, j: sq_distance(X, i, Y, j + 1) < sq_distance(X, i, Y, j)
 
 
 def points_for(rows: Rows, points: np.ndarray | DensePoints, n_threads: int) -> Any:

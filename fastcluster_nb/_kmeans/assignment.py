@@ -105,13 +105,14 @@ class Assignment:
         self.pairs_screened = 0
 
     def frame_magnitude(self, centers: np.ndarray) -> float:
-        """The magnitude that `start` would make its frame for. NaN if the guess is NaN."""
-        return float(np.maximum.reduce(np.abs(centers), axis=None, initial=self._magnitude))
+        """The magnitude that `start` needs a frame for. NaN if the guess is NaN."""
+        largest = np.maximum.reduce(centers, axis=None, initial=self._magnitude)
+        return float(max(largest, -np.minimum.reduce(centers, axis=None)))
 
-    def start(self, centers: np.ndarray) -> None:
-        """Label the rows by any float64 `centers`, afresh."""
+    def start(self, centers: np.ndarray, magnitude: float | None = None) -> None:
+        """Label the rows by any float64 `centers` afresh. `magnitude` is their `frame_magnitude`."""
         self.centers = None  # Until a pass is whole, the labels and bounds mean nothing.
-        if self._ladder.cover(self.frame_magnitude(centers)):
+        if self._ladder.cover(magnitude or self.frame_magnitude(centers)):
             self._adopt_screen()
         self._pruning, self._cohorts, self._cohort_rest = PruningTrial(*centers.shape), None, 0
         self._screen.aim(centers)
@@ -234,9 +235,10 @@ def assign_once(data: Data, centers: np.ndarray, n_threads: int) -> Assignment:
     """Label rows whose values are not yet checked, reading them once if all is well."""
     assignment = Assignment(data.rows, len(centers), None, Strategy.SCAN, n_threads, False)
     # The search itself shows that the rows are finite and within HEADROOM of the guess.
-    if 0 < assignment.frame_magnitude(centers) * HEADROOM <= data.largest_allowed:
+    magnitude = assignment.frame_magnitude(centers)
+    if 0 < magnitude * HEADROOM <= data.largest_allowed:
         with contextlib.suppress(OutOfRangeError):
-            assignment.start(centers)
+            assignment.start(centers, magnitude)
             return assignment
     assignment = Assignment(
         data.rows, len(centers), data.magnitude, Strategy.SCAN, n_threads, False

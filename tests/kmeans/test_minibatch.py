@@ -50,6 +50,16 @@ def test_partial_fit_keeps_running_means(form):
     assert model.n_steps_ == 5
 
 
+def test_a_batch_that_is_streamed(tmp_path):
+    whole, weights = blobs(300_000, 5, 12), np.arange(300_000) % 3
+    np.save(tmp_path / "X.npy", np.asfortranarray(whole))
+    streamed, held = (
+        fc.MiniBatchKMeans(9, init=X[:9]).partial_fit(X).partial_fit(batch, sample_weight=weights)
+        for batch in (np.load(tmp_path / "X.npy", mmap_mode="r"), whole)
+    )
+    assert_allclose(streamed.cluster_centers_, held.cluster_centers_, atol=1e-11)
+
+
 def test_partial_fit_goes_on_from_a_fit_and_from_edited_centres():
     model = fc.MiniBatchKMeans(1, max_iter=2, batch_size=5, random_state=0).fit(column([1] * 5))
     assert model.partial_fit(column([12])).cluster_centers_.tolist() == [[2]]

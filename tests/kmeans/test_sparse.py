@@ -177,7 +177,8 @@ def test_repeated_entries_add_up_as_in_scipy():
 def test_wide_centres_are_copied_as_seldom_as_stated(dtype):
     X = sparse.random_array((300, 1 << 16), density=2e-4, format="csr", rng=0, dtype=dtype)
     one_copy, model = 8 * 20 * X.shape[1], fc.MiniBatchKMeans(20, random_state=0, n_jobs=2)
-    assert peak_bytes(lambda: model.partial_fit(X)) < 3 * one_copy
+    model.set_params(reassignment_ratio=0)
+    assert peak_bytes(lambda: model.partial_fit(X)) < 2 * one_copy
     assert peak_bytes(lambda: model.predict(X[:1])) < 0.1 * one_copy
     options = {"metric": "cosine", "max_iter": 2, "random_state": 0, "n_jobs": 2}
     for model in [

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._engine.exact import sq_distance
 from ..._engine.jit import signed, unsigned
-from ..._engine.sparse_rows import points_for
+from ..._engine.sparse_rows import is_next_nearer, points_for
 from ..._engine.sweep import Sweep
 from ..points import Points
 from ..sphere import unit_centers
@@ -33,10 +32,7 @@ def _descend(
             for i in range(first, min(first + _GROUP, n_rows)):
                 left = signed(left_children[nodes[unsigned(i)]])
                 if left > 0:
-                    is_right = sq_distance(X, i, centers, left + 1) < sq_distance(
-                        X, i, centers, left
-                    )
-                    nodes[unsigned(i)], has_moved = left + is_right, True
+                    nodes[unsigned(i)], has_moved = left + is_next_nearer(X, i, centers, left), True
 
 
 def route(

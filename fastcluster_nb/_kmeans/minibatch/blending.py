@@ -1,21 +1,26 @@
 """Running means: a cluster's old mean moves towards that of its rows in a batch."""
 
+from typing import Any
+
 import numpy as np
 
 from ..._engine.compensated import divide, two_sum
 from ..._engine.jit import inline, signed, unsigned
-from ..._engine.rows import Rows
+from ..._engine.memory import load_first, store_first
+from ..._engine.rows import ArrayRows
+from ..._engine.simd import convert, splat
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
 from ..._engine.sweep import Sweep
+from ..._engine.target import DOUBLE_LANES
 from ..grouping import Groups, group_by_label
+from ..points import Points
 from ..sparse.means import add_group, pair_places, pairs_length
-from ..sums import Averager
 
-_TASK_CELLS = 1 << 14
+_TASK_CELLS, _DENSE_LANES = 1 << 13, 2 * DOUBLE_LANES
 
 
 @inline
-def _towards(before: float, mean: float, count: float, weight: float) -> float:
+def _towards(before: Any, mean: Any, count: float, weight: float) -> Any:
     return before + (mean - before) * (weight / (count + weight)) if count > 0 else mean
 
 
@@ -23,16 +28,42 @@ def _towards(before: float, mean: float, count: float, weight: float) -> float:
 def _blend_dense(
     task: int,
     worker: int,
+    X: np.ndarray,
+    row_weights: np.ndarray,
+    groups: Groups,
     old: np.ndarray,
     counts: np.ndarray,
-    weights: np.ndarray,
     task_centers: int,
+    weights: np.ndarray,
     means: np.ndarray,
 ) -> None:
+    """Rows are summed about the heaviest, so nothing cancels and copies have an exact mean."""
+    d = X.shape[1]
     for j in range(task * task_centers, min(len(old), (task + 1) * task_centers)):
-        before, mean, count, weight = old[j], means[j], counts[j], weights[j]
-        for f in range(len(mean)):
-            mean[unsigned(f)] = _towards(before[unsigned(f)], mean[unsigned(f)], count, weight)
+        members, weight, most, anchor = (
+            groups.members[groups.edges[j] : groups.edges[j + 1]],
+            0.0,
+            0.0,
+            0,
+        )
+        for i in members:
+            own = row_weights[i] if len(row_weights) else 1.0
+            weight += own
+            if own > most:
+                most, anchor = own, signed(i)
+        weights[j] = weight
+        for f in range(0, d, _DENSE_LANES):
+            mean = load_first(old, j * d + f, d - f, _DENSE_LANES)
+            if weight > 0:
+                origin, total = (
+                    convert(load_first(X, anchor * d + f, d - f, mean), mean),
+                    splat(0.0, mean),
+                )
+                for i in members:
+                    x = convert(load_first(X, signed(i) * d + f, d - f, mean), mean)
+                    total += (x - origin) * (row_weights[i] if len(row_weights) else 1.0)
+                mean = _towards(mean, origin + total * (1 / weight), counts[j], weight)
+            store_first(means, j * d + f, d - f, mean)
 
 
 @Sweep
@@ -68,29 +99,25 @@ def _blend_sparse(
                 mean[column] = _towards(before[column], found, count, weight)
 
 
-class Blender:
-    """For batches of one shape. Dense ones must all be in the supplier that it was made for."""
-
-    def __init__(self, rows: Rows, k: int, n_threads: int) -> None:
-        self._n_threads = min(n_threads, k)
-        if isinstance(rows, SparseRows):
-            self._sums = np.zeros((self._n_threads, pairs_length(rows.n_features)))
-        else:
-            self._averager = Averager(rows, k, n_threads)
-
-    def blend(
-        self, rows: Rows, labels: np.ndarray, old: np.ndarray, counts: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The new means, and the weight that the batch gives each."""
-        k, d = old.shape
-        if isinstance(rows, SparseRows):
-            means, weights = np.empty((k, d)), np.empty(k)
-            batch = rows.X, rows.weights, group_by_label(labels[: rows.n_rows], k)
-            job = _blend_sparse(*batch, old, counts, self._sums, weights, means)
-            job.over(k, 2 * ENTRY_COST * rows.n_entries / k + 30 * d, self._n_threads)()
-            return means, weights
-        found, task_centers = self._averager.rebuild(old, labels), 1 + _TASK_CELLS // d
-        means, weights = found.centers, found.weights.copy()
-        job = _blend_dense(old, counts, weights, task_centers, means)
-        job.over(-(-k // task_centers), 30 * d * min(k, task_centers), self._n_threads)()
+def blend(
+    batch: Points, labels: np.ndarray, old: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The new means, and the weight that the batch gives each."""
+    (k, d), (rows, _, n_threads, _) = old.shape, batch
+    means, weights = np.empty((k, d)), np.empty(k)
+    if isinstance(rows, SparseRows):
+        n_threads, groups = min(n_threads, k), group_by_label(labels[: rows.n_rows], k)
+        sums = np.zeros((n_threads, pairs_length(d)))
+        job = _blend_sparse(rows.X, rows.weights, groups, old, counts, sums, weights, means)
+        job.over(k, 2 * ENTRY_COST * rows.n_entries / k + 30 * d, n_threads)()
         return means, weights
+    if not isinstance(
+        rows, ArrayRows
+    ):  # A streamed batch, whose sums cannot go cluster by cluster.
+        found = batch.averager(k).rebuild(old, labels)
+        rows, labels = ArrayRows(found.centers, found.weights.copy()), np.arange(k, dtype=np.uint32)
+    groups, cost = group_by_label(labels[: rows.n_rows], k), 25 * (d + 16) * (1 + rows.n_rows / k)
+    task_centers = min(k, 1 + int(25 * _TASK_CELLS / cost))
+    job = _blend_dense(rows.X, rows.weights, groups, old, counts, task_centers, weights, means)
+    job.over(-(-k // task_centers), cost * task_centers, n_threads)()
+    return means, weights

@@ -10,7 +10,7 @@ from ..inertia import inertia
 from ..points import Points
 from ..sparse.assignment import SparseAssignment
 from ..sphere import project
-from .blending import Blender
+from .blending import blend
 
 _ROWS_PER_CENTER_BETWEEN_REASSIGNMENTS = 10
 
@@ -32,10 +32,7 @@ class Learner:
 
     def __init__(self, batch: Points, k: int, reassignment_ratio: float) -> None:
         self._batch, self._ratio = batch, reassignment_ratio
-        self._assignment, self._blender = (
-            batch.assignment(k),
-            Blender(batch.rows, k, batch.n_threads),
-        )
+        self._assignment = batch.assignment(k)
 
     def inertia(self) -> float:
         """Of the batch, before the last step."""
@@ -47,7 +44,7 @@ class Learner:
         batch, assignment, k = self._batch, self._assignment, len(state.means)
         (assignment.start if assignment.centers is None else assignment.follow)(state.centers)
         labels = assignment.labels
-        means, weights = self._blender.blend(batch.rows, labels, state.means, state.counts)
+        means, weights = blend(batch, labels, state.means, state.counts)
         counts, since = state.counts + weights, state.rows_since_reassignment + batch.rows.n_rows
         if since >= _ROWS_PER_CENTER_BETWEEN_REASSIGNMENTS * k or not state.counts.all():
             since = 0
@@ -74,9 +71,7 @@ class Learner:
             starved = np.sort(np.argsort(counts, kind="stable")[: len(eligible) // 2])
         drawn = generator.choice(eligible, len(starved), replace=False)
         found, own = rows.take(drawn), self._assignment.labels[drawn]
-        is_new = np.array(
-            [(row != means[j]).any() for row, j in zip(found, own, strict=True)], bool
-        )
+        is_new = (found != means[own]).any(axis=1)
         starved = starved[is_new]
         means[starved] = found[is_new]
         counts[starved] = np.delete(

@@ -8,7 +8,7 @@ from ..._engine.jit import inline
 from ..._engine.memory import append_bits, lanes_of, load_wide, low_bits, round_up, unshared_rows
 from ..._engine.simd import bits, convert, full_like, least_lane, minimum, splat, sum_lanes, where
 from ..._engine.sparse_rows import Csr, DensePoints, SparseRows, with_norms
-from ..._engine.sparse_tile import Table, fill_table, is_worth_a_table, make_table, score_row
+from ..._engine.sparse_tile import Table, fill_table, make_table, score_row, scoring_cost
 from ..._engine.sweep import Sweep
 from ..._engine.target import MASK_LANES
 from ..bounds import DRIFT_COLUMNS, NO_DRIFT, Bounds, collect_unsettled, measure_drift
@@ -18,10 +18,10 @@ _MOST_ERROR = 0.01  # Beyond it, second-order rounding terms would count.
 
 @inline
 def _list_rivals(
-    table: Table, worker: int, X: Csr, i: int, picks: np.ndarray
+    table: Table, worker: int, X: Csr, i: int, centers: np.ndarray, picks: np.ndarray
 ) -> tuple[int, np.float32, np.float32]:
     """List the centres that may be nearest. Returns their count, and bounds on it and the rest."""
-    sq_norm, error = score_row(table, worker, X, i)
+    sq_norm, error = score_row(table, worker, X, i, centers)
     scores, lanes = table.scores[worker], lanes_of(table.scores)
     least = load_wide(scores, 0)
     for first in range(lanes, table.k, lanes):
@@ -50,19 +50,17 @@ def _search(
     table: Table,
     bounds: Bounds,
     drift: np.ndarray,
-    chunk_rows: int,
+    task_rows: int,
     lists: np.ndarray,
 ) -> None:
-    """Label a chunk. With no `drift` all its rows are searched; with an empty table, exactly."""
-    start = task * chunk_rows
-    stop = min(start + chunk_rows, len(X.starts) - 1)
-    rows, picks = lists[worker][:chunk_rows], lists[worker][chunk_rows:]
+    """Label a task's rows. With no `drift` all are searched."""
+    start = task * task_rows
+    stop = min(start + task_rows, len(X.starts) - 1)
+    rows, picks = lists[worker][:task_rows], lists[worker][task_rows:]
     n_rows = collect_unsettled(bounds, drift, start, stop, rows) if len(drift) else stop - start
     for p in range(n_rows):
-        i, count = start + (rows[p] if len(drift) else p), len(centers.exact)
-        upper = lower = np.float32(np.inf)
-        if table.k:
-            count, upper, lower = _list_rivals(table, worker, X, i, picks)
+        i = start + (rows[p] if len(drift) else p)
+        count, upper, lower = _list_rivals(table, worker, X, i, centers.exact, picks)
         label = picks[0]
         if count > 1 or not upper < lower:
             label, least, runner_up = settle(X, i, centers, picks[:count])
@@ -88,8 +86,7 @@ class SparseAssignment:
         self.centers, rows = None, self.rows
         points = with_norms(centers, self._n_threads)
         magnitude = max(self._magnitude, points.magnitude())
-        k = len(centers) * is_worth_a_table(rows)
-        self._table = make_table((k, rows.n_features), magnitude, np.float32, self._n_threads)
+        self._table = make_table(rows, len(centers), magnitude, np.float32, self._n_threads)
         self._run(centers, points, NO_DRIFT)
 
     def follow(self, centers: np.ndarray) -> None:
@@ -102,12 +99,13 @@ class SparseAssignment:
 
     def _run(self, centers: np.ndarray, points: DensePoints, drift: np.ndarray) -> None:
         rows, table, k = self.rows, self._table, len(centers)
-        n_threads = min(self._n_threads, rows.n_chunks)
-        lists = unshared_rows(n_threads, rows.chunk_rows + k, np.uint32)
-        lists[:, rows.chunk_rows :][:, :k] = np.arange(k)
-        fill_table(table, points, self._n_threads)
-        job = _search(rows.X, points, table, self._bounds, drift, rows.chunk_rows, lists)
-        job.over(rows.n_chunks, rows.chunk_cost * (1 + k / 32 if table.k else k), n_threads)()
+        n_tasks = max(rows.n_chunks, min(4 * self._n_threads, rows.n_rows // MASK_LANES))
+        task_rows = round_up(-(-rows.n_rows // n_tasks), MASK_LANES)
+        n_tasks, n_threads = -(-rows.n_rows // task_rows), self._n_threads
+        lists = unshared_rows(n_threads, task_rows + k, np.uint32)
+        fill_table(table, points, n_threads)
+        job = _search(rows.X, points, table, self._bounds, drift, task_rows, lists)
+        job.over(n_tasks, scoring_cost(table, rows) / n_tasks, n_threads)()
         self.centers, self.targets = centers, points
 
     def public_labels(self) -> np.ndarray:

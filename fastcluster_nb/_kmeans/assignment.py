@@ -110,7 +110,7 @@ class Assignment:
         return float(max(largest, -np.minimum.reduce(centers, axis=None)))
 
     def start(self, centers: np.ndarray, magnitude: float | None = None) -> None:
-        """Label the rows by any float64 `centers` afresh. `magnitude` is their `frame_magnitude`."""
+        """Label the rows by any float64 `centers` afresh. `magnitude` is `frame_magnitude`."""
         self.centers = None  # Until a pass is whole, the labels and bounds mean nothing.
         if self._ladder.cover(magnitude or self.frame_magnitude(centers)):
             self._adopt_screen()

@@ -55,6 +55,7 @@ _GAINS, _MARGINS, _STARTS, _FLOORS, N_NOTES = range(5)
 _LONGEST, _ROUGHEST = 0, 1
 _N_ROWS, _N_ENTRIES = -2, -1
 _ALL_LANES = (1 << BYTE_LANES) - 1
+_PREFETCHED_LINES = 24  # Packing reads across the rows, which the hardware does not follow.
 _DUEL_LANES, _DUEL_WORDS = 2 * LANES, LANES // 2
 
 
@@ -240,7 +241,7 @@ class ByteSeat(NamedTuple):
         for p in range(len(rows)):
             i = signed(rows[p])
             if self.is_kept and self.rows.facts[unsigned(i), GAIN] > 0:
-                prefetch_row(self.rows.words, i)
+                prefetch_row(self.rows.words, i, _PREFETCHED_LINES)
             else:
                 prefetch_row(X, i)
 

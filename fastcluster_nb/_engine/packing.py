@@ -92,10 +92,10 @@ def pack_group(panels: np.ndarray, X: np.ndarray, rows: np.ndarray, origin: np.n
 
 
 @inline
-def prefetch_row(X: np.ndarray, row: int) -> None:
+def prefetch_row(X: np.ndarray, row: int, most_lines: int = _PREFETCHED_LINES) -> None:
     """Start fetching a row that will be needed soon."""
     d, line = X.shape[1], CACHE_LINE // item_bytes(X)
-    f = min(d, _PREFETCHED_LINES * line) - 1
+    f = min(d, most_lines * line) - 1
     while f > 0:
         prefetch(X, row * d + f)
         f -= line

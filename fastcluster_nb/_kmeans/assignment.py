@@ -124,37 +124,36 @@ class Assignment:
         Each centre is as it was, but for rounding, or lies within the range of the rows.
         """
         self.centers = None
-        if len(self._drift):
-            measure_drift(
-                self._screen.targets.exact, centers, self._screen.frame.scale, self._drift
-            )
-        self._screen.aim(centers)
+        screen, drift = self._screen, self._drift
+        if len(drift):
+            measure_drift(screen.targets.exact, centers, screen.frame.scale, drift)
+        screen.aim(centers)
         if self._cohorts is None:
             self._follow_rows(centers)
         else:
             self._follow_cohorts(centers, self._cohorts)
 
     def _follow_rows(self, centers: np.ndarray) -> None:
-        frame, targets, drift = self._screen.frame, self._screen.targets, self._drift
+        screen, drift = self._screen, self._drift
         prunes = self._neighbours is not _NO_NEIGHBOURS and self._pruning.is_due()
         if prunes:
-            update_neighbours(self._neighbours, frame, targets, drift, self._n_threads)
+            update_neighbours(
+                self._neighbours, screen.frame, screen.targets, drift, self._n_threads
+            )
         if prunes not in self._plans:
             neighbours = self._neighbours if prunes else _NO_NEIGHBOURS
             self._plans[prunes] = self._plan(self.previous, drift, neighbours)
         tally = self._search(centers, self._plans[prunes])
         if prunes:
             self._pruning.record(tally[ROWS], tally[PAIRS])
-        n, k = self._rows.n_rows, len(centers)
+        if self._ladder.allows_cohorts:
+            self._consider_cohorts(len(centers), tally)
+
+    def _consider_cohorts(self, k: int, tally: list[int]) -> None:
         self._cohort_rest -= 1
-        if (
-            self._ladder.allows_cohorts
-            and self._cohort_rest < 0
-            and are_worth_forming(self._rows, k, tally[ROWS], tally[PAIRS])
-        ):
-            self._cohorts = make_cohorts(
-                group_by_label(self.labels[:n], k).members, k, self._n_threads
-            )
+        if self._cohort_rest < 0 and are_worth_forming(self._rows, k, tally[ROWS], tally[PAIRS]):
+            order = group_by_label(self.labels[: self._rows.n_rows], k).members
+            self._cohorts = make_cohorts(order, k, self._n_threads)
 
     def _follow_cohorts(self, centers: np.ndarray, cohorts: Cohorts) -> None:
         moved = cohorts.moved[: len(centers)]
@@ -182,17 +181,21 @@ class Assignment:
         if tally[ESCAPED]:
             raise OutOfRangeError("X has values out of range; was it changed during the call?")
         self.pairs_screened += tally[PAIRS]
-        patience = self._space.patience
-        has_failed = tally[ABANDONED] or tally[WASTE] > patience.later
-        is_slow = (
-            self._screen.has_bytes and self._cohorts is None and tally[WASTE] > patience.at_first
+        if tally[ABANDONED] or tally[WASTE] > 0:
+            self._judge_screen(centers, tally)
+        self.centers = centers
+        return tally
+
+    def _judge_screen(self, centers: np.ndarray, tally: list[int]) -> None:
+        patience, can_change = (
+            self._space.patience,
+            self._screen.has_bytes and self._cohorts is None,
         )
-        if has_failed or is_slow:
+        has_failed = tally[ABANDONED] or tally[WASTE] > patience.later
+        if has_failed or (can_change and tally[WASTE] > patience.at_first):
             self._ladder.step_down()
             self._adopt_screen()
             (self.start if has_failed else self._screen.aim)(centers)
-        self.centers = centers
-        return tally
 
     def _plan(
         self,

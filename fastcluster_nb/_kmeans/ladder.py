@@ -12,6 +12,7 @@ from .cohorts import can_afford_cohorts
 
 _SIFTING = 1000  # Multiply-adds a row, to find the rivals among its byte scores.
 _EXPECTED_RIVALS = 0.8  # Pairs a row that bytes leave to be measured singly.
+_LEAST_SAVING = 0.2  # Of a full pass. Less does not make up for the data on which bytes fail.
 
 
 class Prices(NamedTuple):
@@ -44,6 +45,7 @@ class Ladder:
         self._rows, self._origin, self._k, self._n_threads = rows, origin, k, n_threads
         self._keeps_bytes, self._has_bounds = is_reread and can_keep_bytes(rows), has_bounds
         overhead = _SIFTING + _EXPECTED_RIVALS * exact_cost(rows.n_features)
+        overhead += _LEAST_SAVING * screen_cost(k, rows.n_features)
         self._type = first_screen(rows, k, self._keeps_bytes, overhead)
         self._magnitude = math.nan
 

@@ -121,6 +121,14 @@ def test_a_centre_never_moves_onto_another():
     assert model.inertia_ == 0
 
 
+def test_a_moved_centre_gets_a_count_even_if_others_could_not_move():
+    start = np.vstack([X[:25], 1e3 + X[:15]])
+    model = fc.MiniBatchKMeans(40, init=start, random_state=0).partial_fit(X[:40])
+    has_moved = model.cluster_centers_[25:, 0] < 500
+    assert 0 < has_moved.sum() < 15
+    assert model._learned.counts[25:][has_moved].all()
+
+
 def test_a_step_reads_only_its_batch(monkeypatch):
     passes, blocks = [], SlicedRows.blocks
     monkeypatch.setattr(

@@ -72,11 +72,9 @@ class Learner:
         drawn = generator.choice(eligible, len(starved), replace=False)
         found, own = rows.take(drawn), self._assignment.labels[drawn]
         is_new = (found != means[own]).any(axis=1)
-        starved = starved[is_new]
-        means[starved] = found[is_new]
-        counts[starved] = np.delete(
-            counts, starved
-        ).min()  # With none it would starve again at once.
+        # With no count, a centre would be starved again at once.
+        moved, least_count = starved[is_new], np.delete(counts, starved).min()
+        means[moved], counts[moved] = found[is_new], least_count
 
 
 class SampleLearner(Learner):

@@ -50,7 +50,7 @@ def _environment(folder: str) -> dict[str, str]:
 
 def _run(module: str, fit: tuple[str, int, int, int], folder: str) -> Run:
     fields = dict(zip(("estimator", "n_rows", "d", "k"), fit, strict=True))
-    command = [sys.executable, "-c", _SCRIPT.format(module=module, **fields)]
+    command = [sys.executable, "-W", "ignore", "-c", _SCRIPT.format(module=module, **fields)]
     started = time.perf_counter()
     fit_seconds, n_compiled = subprocess.check_output(command, env=_environment(folder)).split()
     return Run(time.perf_counter() - started, float(fit_seconds), int(n_compiled))

@@ -18,7 +18,7 @@ _LOOK_AHEAD = 24  # Entries.
 _TASK_CELLS = 1 << 13  # A task's part of the table stays in the L1 cache while it is written.
 
 
-class Table(NamedTuple):
+class FeatureTable(NamedTuple):
     # Feature f of point j, scaled, is at f * k + j. Loads run on into the next feature's values,
     # which only reach the scores of the padding, and those start from infinity. It may be empty.
     values: np.ndarray
@@ -31,7 +31,7 @@ class Table(NamedTuple):
 
 def make_table(
     rows: SparseRows, k: int, magnitude: float, dtype: DTypeLike, n_workers: int
-) -> Table:
+) -> FeatureTable:
     """A table for points and rows no larger than `magnitude`."""
     d, lanes = rows.n_features, panel_lanes(dtype)
     # A few rows, or a few points, are scored sooner straight from the points.
@@ -41,7 +41,7 @@ def make_table(
     least = expansion_error(0, dtype)
     scores = unshared_rows(n_workers, round_up(k, lanes), dtype)
     scores.fill(np.inf)
-    return Table(
+    return FeatureTable(
         values,
         np.full(round_up(k, lanes), np.inf, dtype),
         k,
@@ -53,7 +53,7 @@ def make_table(
 
 @Sweep
 def _transpose(
-    task: int, worker: int, points: np.ndarray, task_features: int, table: Table
+    task: int, worker: int, points: np.ndarray, task_features: int, table: FeatureTable
 ) -> None:
     k, d = points.shape
     for j in range(k):
@@ -62,7 +62,7 @@ def _transpose(
             table.values[unsigned(f * k + j)] = point[unsigned(f)] * table.scale
 
 
-def fill_table(table: Table, points: DensePoints, n_threads: int) -> None:
+def fill_table(table: FeatureTable, points: DensePoints, n_threads: int) -> None:
     k, d = points.exact.shape
     if len(table.values):
         task_features = max(8, _TASK_CELLS // k)
@@ -71,14 +71,16 @@ def fill_table(table: Table, points: DensePoints, n_threads: int) -> None:
     table.half_sq_norms[:k] = points.norms[:, SQ_NORM] * table.scale * (table.scale / 2)
 
 
-def scoring_cost(table: Table, rows: SparseRows) -> float:
+def scoring_cost(table: FeatureTable, rows: SparseRows) -> float:
     """Of all the rows, in multiply-adds."""
     n_readings = -(-table.k // (panel_lanes(table.values.dtype) if len(table.values) else 2))
     return rows.n_chunks * rows.chunk_cost * n_readings
 
 
 @inline
-def score_row(table: Table, worker: int, X: Csr, i: int, points: np.ndarray) -> tuple[float, float]:
+def score_row(
+    table: FeatureTable, worker: int, X: Csr, i: int, points: np.ndarray
+) -> tuple[float, float]:
     """Write the worker's `scores`, and return the row's scaled squared norm and its error."""
     start, stop, sq_norm = X.starts[i], X.starts[i + 1], 0.0
     scores, values, k = table.scores[worker], table.values, table.k

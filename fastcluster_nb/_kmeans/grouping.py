@@ -7,7 +7,7 @@ import numpy as np
 from .._engine.jit import kernel
 
 
-class Groups(NamedTuple):
+class RowsByLabel(NamedTuple):
     """The rows of cluster j, in order, are `members[edges[j] : edges[j + 1]]`."""
 
     members: np.ndarray
@@ -21,8 +21,8 @@ def _deal_out(labels: np.ndarray, places: np.ndarray, members: np.ndarray) -> No
         places[labels[i]] += 1
 
 
-def group_by_label(labels: np.ndarray, k: int) -> Groups:
+def group_by_label(labels: np.ndarray, k: int) -> RowsByLabel:
     members, edges = np.empty(len(labels), np.uint32), np.zeros(k + 1, np.int64)
     np.cumsum(np.bincount(labels, minlength=k), out=edges[1:])
     _deal_out(labels, edges[:-1].copy(), members)
-    return Groups(members, edges)
+    return RowsByLabel(members, edges)

@@ -15,7 +15,7 @@ _EXPECTED_RIVALS = 0.8  # Pairs a row that bytes leave to be measured singly.
 _LEAST_SAVING = 0.2  # Of a full pass. Less does not make up for the data on which bytes fail.
 
 
-class Prices(NamedTuple):
+class WastePrices(NamedTuple):
     """What each of these adds to a pass's waste: the work that a finer screen would have spared."""
 
     unresolved_row: int
@@ -78,10 +78,12 @@ class Ladder:
                 byte_saving(d, self._keeps_bytes),
                 int(n * screen_cost(k, d)),
             )
-            self.prices = Prices(0, int(exact_cost(d)), -int(per_pair), _SIFTING - int(per_row))
+            self.prices = WastePrices(
+                0, int(exact_cost(d)), -int(per_pair), _SIFTING - int(per_row)
+            )
             self.patience = Patience(n // 6, whole // 100, whole // 2)
         else:
             # Settling a row costs as much as screening 10 to 25, so float64 panels, at twice the
             # cost, win if float32 leaves more than this many unresolved. Small jobs never switch.
-            self.prices = Prices(int(self._type is np.float32), 0, 0, 0)
+            self.prices = WastePrices(int(self._type is np.float32), 0, 0, 0)
             self.patience = Patience(0, 0, max(n // 24, (1 << 26) // (k * (d + 40))))

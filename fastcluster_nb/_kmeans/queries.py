@@ -78,10 +78,8 @@ def _settle_square_rows(
 def _answer_by_angle(
     data: Data, centers: np.ndarray, n_threads: int, route: Router | None, distances: np.ndarray
 ) -> np.ndarray:
-    labels, centers = (
-        np.empty(data.rows.n_rows, np.uint32),
-        unit_centers(centers, "cluster_centers_", n_threads),
-    )
+    labels = np.empty(data.rows.n_rows, np.uint32)
+    centers = unit_centers(centers, "cluster_centers_", n_threads)
     for span, points in _unit_parts(data, n_threads):
         own, targets = _label(points, centers, route)
         found = np.minimum(own_sq_distances(points.rows, targets, n_threads, own) / 2, 2)

@@ -24,12 +24,12 @@ from .._engine.sweep import Sweep
 from .._engine.target import MASK_LANES
 from .bounds import Bounds, collect_unsettled
 from .cohorts import Cohorts, list_threats, renew_leads
-from .ladder import Patience, Prices
+from .ladder import Patience, WastePrices
 from .neighbours import Neighbours, list_candidates, sort_by_cluster
 
-# What a pass counts: the work that a finer screen would have spared;
-# whether a task gave up because of that; rows searched; pairs of a row and a centre
-# screened; and whether a row was not finite or lay outside the frame's range.
+# What a pass counts: the work that a finer screen would have spared; whether a task gave up because
+# of that; rows searched; pairs of a row and a centre screened; and whether a row was not finite or
+# lay outside the frame's range.
 WASTE, ABANDONED, ROWS, PAIRS, ESCAPED, N_TALLIES = range(6)
 
 
@@ -40,7 +40,7 @@ class SearchSpace(NamedTuple):
     lists: np.ndarray  # Per worker, two lists as long as a task.
     counting: np.ndarray  # 0, 1, 2, ... up to the longer of a task and the centres.
     tally: np.ndarray  # Shared by the workers.
-    prices: Prices
+    prices: WastePrices
     patience: Patience
 
 

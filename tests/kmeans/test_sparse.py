@@ -20,6 +20,12 @@ from ..helpers import fitted_bits, peak_bytes, some_rows
 ESTIMATORS = [fc.KMeans, fc.MiniBatchKMeans, fc.BisectingKMeans]
 
 
+def scattered(n, d, per_row):
+    rng = np.random.default_rng(0)
+    places = np.arange(n).repeat(per_row), rng.integers(d, size=n * per_row)
+    return sparse.csr_array((rng.random(n * per_row), places), shape=(n, d))
+
+
 def documents(n, d, dtype=np.float64, seed=0):
     """Dense, but mostly zeros: each of 8 topics favours its own features. Some rows are empty."""
     rng = np.random.default_rng(seed)
@@ -153,7 +159,7 @@ def test_too_few_distinct_rows(estimator, n_distinct):
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_wide_matrix_is_never_dense_and_threads_change_no_bit(estimator, metric, monkeypatch):
     monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)
-    X = sparse.random_array((9000, 20_000), density=0.001, format="csr", rng=0)
+    X = scattered(9000, 20_000, 20)
     one, three = (estimator(3, metric=metric, max_iter=2, random_state=0, n_jobs=n) for n in (1, 3))
     assert peak_bytes(lambda: three.fit(X).predict(X)) < 8 * 9000 * 20_000 / 50
     assert fitted_bits(one.fit(X)) == fitted_bits(three)
@@ -175,7 +181,7 @@ def test_repeated_entries_add_up_as_in_scipy():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_wide_centres_are_copied_as_seldom_as_stated(dtype):
-    X = sparse.random_array((300, 1 << 16), density=2e-4, format="csr", rng=0, dtype=dtype)
+    X = scattered(300, 1 << 16, 13).astype(dtype)
     one_copy, model = 8 * 20 * X.shape[1], fc.MiniBatchKMeans(20, random_state=0, n_jobs=2)
     model.set_params(reassignment_ratio=0)
     assert peak_bytes(lambda: model.partial_fit(X)) < 2 * one_copy

@@ -12,7 +12,7 @@ from ..._engine.simd import convert, splat
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
 from ..._engine.sweep import Sweep
 from ..._engine.target import DOUBLE_LANES
-from ..grouping import Groups, group_by_label
+from ..grouping import RowsByLabel, group_by_label
 from ..points import Points
 from ..sparse.means import add_group, pair_places, pairs_length
 
@@ -30,7 +30,7 @@ def _blend_dense(
     worker: int,
     X: np.ndarray,
     row_weights: np.ndarray,
-    groups: Groups,
+    groups: RowsByLabel,
     old: np.ndarray,
     counts: np.ndarray,
     task_centers: int,
@@ -72,7 +72,7 @@ def _blend_sparse(
     worker: int,
     X: Csr,
     row_weights: np.ndarray,
-    groups: Groups,
+    groups: RowsByLabel,
     old: np.ndarray,
     counts: np.ndarray,
     sums: np.ndarray,

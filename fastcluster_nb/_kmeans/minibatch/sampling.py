@@ -28,7 +28,7 @@ class Schedule(NamedTuple):
     reassignment_ratio: float
 
 
-class Outcome(NamedTuple):
+class SampledFit(NamedTuple):
     learned: Learned
     converged: bool
     mean_inertia: float  # Per unit of weight, smoothed over recent batches.
@@ -74,7 +74,7 @@ def _best_start(sampler: Sampler, schedule: Schedule, progress: Progress) -> np.
 
 def learn_from_samples(
     points: Points, schedule: Schedule, generator: np.random.RandomState, progress: Progress
-) -> Outcome:
+) -> SampledFit:
     n, size, sampler = points.rows.n_rows, schedule.batch_size, Sampler(points, generator)
     tol = schedule.tol and schedule.tol * points.variance()
     state = begin_learning(_best_start(sampler, schedule, progress))
@@ -97,4 +97,4 @@ def learn_from_samples(
             has_settled = tol > 0 and np.square(state.centers - before).sum() <= tol
             converged = bool(has_settled or n_stalled >= schedule.max_no_improvement)
     progress.end(f"mean inertia {smoothed:.6g}")
-    return Outcome(state, converged, smoothed)
+    return SampledFit(state, converged, smoothed)

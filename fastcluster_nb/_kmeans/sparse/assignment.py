@@ -8,7 +8,7 @@ from ..._engine.jit import inline
 from ..._engine.memory import append_bits, lanes_of, load_wide, low_bits, round_up, unshared_rows
 from ..._engine.simd import bits, convert, full_like, least_lane, minimum, splat, sum_lanes, where
 from ..._engine.sparse_rows import Csr, DensePoints, SparseRows, with_norms
-from ..._engine.sparse_tile import Table, fill_table, make_table, score_row, scoring_cost
+from ..._engine.sparse_tile import FeatureTable, fill_table, make_table, score_row, scoring_cost
 from ..._engine.sweep import Sweep
 from ..._engine.target import MASK_LANES
 from ..bounds import DRIFT_COLUMNS, NO_DRIFT, Bounds, collect_unsettled, measure_drift
@@ -18,7 +18,7 @@ _MOST_ERROR = 0.01  # Beyond it, second-order rounding terms would count.
 
 @inline
 def _list_rivals(
-    table: Table, worker: int, X: Csr, i: int, centers: np.ndarray, picks: np.ndarray
+    table: FeatureTable, worker: int, X: Csr, i: int, centers: np.ndarray, picks: np.ndarray
 ) -> tuple[int, np.float32, np.float32]:
     """List the centres that may be nearest. Returns their count, and bounds on it and the rest."""
     sq_norm, error = score_row(table, worker, X, i, centers)
@@ -47,7 +47,7 @@ def _search(
     worker: int,
     X: Csr,
     centers: DensePoints,
-    table: Table,
+    table: FeatureTable,
     bounds: Bounds,
     drift: np.ndarray,
     task_rows: int,

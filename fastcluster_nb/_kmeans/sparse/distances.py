@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._engine.exact import sq_distance
 from ..._engine.sparse_rows import Csr, DensePoints, SparseRows, with_norms
-from ..._engine.sparse_tile import Table, fill_table, make_table, score_row, scoring_cost
+from ..._engine.sparse_tile import FeatureTable, fill_table, make_table, score_row, scoring_cost
 from ..._engine.sweep import Sweep
 
 _TOLERANCE = 1e-11  # Relative. A pair whose expansion might be further off is measured exactly.
@@ -16,7 +16,7 @@ def _measure(
     worker: int,
     X: Csr,
     points: DensePoints,
-    table: Table,
+    table: FeatureTable,
     chunk_rows: int,
     takes_root: bool,
     out: np.ndarray,

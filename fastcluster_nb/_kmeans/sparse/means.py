@@ -15,7 +15,7 @@ from ..._engine.memory import aligned_empty, load, load_first, round_up, store_f
 from ..._engine.simd import lane_numbers, splat, sum_lanes, where
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
 from ..._engine.sweep import Sweep
-from ..grouping import Groups, group_by_label
+from ..grouping import RowsByLabel, group_by_label
 from ..sums import Means, Sums
 
 _LANES = 8  # Features. Their high parts are followed by their low parts, in two cache lines.
@@ -39,7 +39,7 @@ def pair_places(column: int) -> tuple[int, int]:
 
 @subroutine
 def add_group(
-    pairs: np.ndarray, X: Csr, weights: np.ndarray, d: int, groups: Groups, j: int, sign: float
+    pairs: np.ndarray, X: Csr, weights: np.ndarray, d: int, groups: RowsByLabel, j: int, sign: float
 ) -> bool:
     """Add or take away group j, and return whether nothing was rounded."""
     rounded = 0.0
@@ -64,7 +64,7 @@ def _average(
     worker: int,
     X: Csr,
     weights: np.ndarray,
-    groups: tuple[Groups, Groups, Groups],
+    groups: tuple[RowsByLabel, RowsByLabel, RowsByLabel],
     totals: _Totals,
     old: np.ndarray,
     new: np.ndarray,
@@ -112,7 +112,7 @@ class SparseAverager:
         self._token, labels = None, labels[: rows.n_rows]
         moved = np.flatnonzero(labels != previous[: rows.n_rows]).astype(np.uint32)
         moves = (group_by_label(side[moved], k) for side in (labels, previous))
-        came, left = (Groups(moved[members], edges) for members, edges in moves)
+        came, left = (RowsByLabel(moved[members], edges) for members, edges in moves)
         groups = group_by_label(labels, k), came, left
         means, outcomes = np.empty((k, d)), np.empty((k, 2))
         job = _average(rows.X, rows.weights, groups, self._totals, centers, means, outcomes)

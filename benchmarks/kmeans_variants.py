@@ -1,11 +1,13 @@
 """The calls that are timed for the rest of the k-means family."""
 
 import importlib
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from . import naive
 from .kmeans import MODULES, inertia_in_parts, shared_start
@@ -131,7 +133,13 @@ class Fuzzy:
             model = fc.FuzzyCMeans(
                 k, m, start if self.shares_start else "k-means++", 20, 0, random_state=0
             )
-            return lambda: model.fit(X).cluster_centers_
+
+            def with_ours() -> np.ndarray:
+                # On overlapping blobs with m = 2, centres meet for every contender.
+                with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    return model.fit(X).cluster_centers_
+
+            return with_ours
         import skfuzzy
 
         memberships = naive.memberships(X, start, m).T if self.shares_start else None

@@ -5,11 +5,18 @@ import subprocess
 import sys
 import textwrap
 import tracemalloc
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parents[1]
+# Earlier releases draw mini-batches in another way, and refuse a callable start for a bisection.
+needs_recent_scikit_learn = pytest.mark.skipif(
+    tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 9),
+    reason="needs scikit-learn 1.9",
+)
 
 
 def blobs(n, d, n_blobs, dtype=np.float64, spread=4.0, seed=0):

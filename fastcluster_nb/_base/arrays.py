@@ -114,16 +114,30 @@ def working_type(dtype: np.dtype) -> type[np.floating]:
     return np.float32 if dtype.kind == "f" and dtype.itemsize == 4 else np.float64
 
 
+def _as_reals(values: Any, name: str) -> np.ndarray:
+    try:
+        array = np.asanyarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"they are {array.dtype}")
+        return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+
+
+def as_floats(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    """A model's parameters as a finite float64 array for kernels, with no copy if they are one."""
+    array = _as_reals(values, name)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}; expected {shape}.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite at {np.argwhere(~np.isfinite(array))[0].tolist()}.")
+    return array if array.flags.carray else array.copy()
+
+
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    try:
-        weights = np.asanyarray(sample_weight)
-        if weights.dtype.kind in "cmM":
-            raise TypeError(f"they are {weights.dtype}")
-        weights = np.asarray(np.ma.filled(weights.astype(np.float64, copy=False), np.nan))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
+    weights = _as_reals(sample_weight, "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -144,32 +158,3 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if least < _LEAST_WEIGHT:
         weights = np.where(weights < _LEAST_WEIGHT, 0.0, weights)
     return np.require(weights, requirements=["C", "ALIGNED"])
-
-
-def check_labels(labels: Any, n_rows: int) -> np.ndarray:
-    """Labels of any one kind as codes from 0, not all of which need occur."""
-    values = np.asarray(labels)
-    if values.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"labels has shape {values.shape}; expected ({n_rows},).")
-    if values.dtype.kind == "U" and not isinstance(labels, np.ndarray):
-        values = np.asarray(labels, object)  # NumPy would have turned numbers and NaN into text.
-    values = values.ravel()
-    if np.ma.is_masked(labels) or values.dtype.kind in "fOmM":
-        is_missing = (
-            np.ma.getmaskarray(labels).ravel() if np.ma.is_masked(labels) else _are_missing(values)
-        )
-        if is_missing.any():
-            raise ValueError(f"labels has a missing value at row {np.argmax(is_missing)}.")
-    if values.dtype.kind in "iu" and 0 <= values.min() <= values.max() < n_rows:
-        return values.astype(np.int64, copy=False)
-    try:
-        return np.unique(values, return_inverse=True)[1]
-    except TypeError as error:
-        raise ValueError(f"labels must be all numbers or all strings: {error}") from error
-
-
-def _are_missing(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind != "O":
-        return np.isnan(values)
-    # NaN differs from itself, and the NA of pandas compares as neither true nor false.
-    return np.array([v is None or str(v == v) != "True" for v in values])

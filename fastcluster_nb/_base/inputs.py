@@ -164,7 +164,9 @@ def check_resolvable(magnitude: float) -> None:
         )
 
 
-def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
+def check_centers(
+    centers: Any, name: str, k: int, data: Data, count: str = "n_clusters"
+) -> np.ndarray:
     """A float64 copy of k centres for `data`."""
     rows, limit = data.rows, data.largest_allowed
     if sparse.issparse(centers) and centers.shape == (k, rows.n_features):
@@ -172,7 +174,7 @@ def check_centers(centers: Any, name: str, k: int, data: Data) -> np.ndarray:
     matrix = np.array(as_matrix(centers, name), np.float64, order="C")
     if matrix.shape != (k, rows.n_features):
         raise ValueError(
-            f"{name} has shape {matrix.shape}; expected (n_clusters, n_features) = "
+            f"{name} has shape {matrix.shape}; expected ({count}, n_features) = "
             f"{(k, rows.n_features)}."
         )
     if not np.abs(matrix).max() <= limit:

@@ -22,18 +22,36 @@ def check_count(name: str, value: Any, least: int = 1, alternative: str = "") ->
     return int(value)
 
 
-def check_non_negative(name: str, value: Any) -> float:
+def _as_finite(value: Any) -> float:
+    """NaN, which fails every comparison, for anything but a finite number."""
     with contextlib.suppress(OverflowError):
-        if isinstance(value, float | int | Real) and 0 <= float(value) < math.inf:
+        if isinstance(value, float | int | Real) and math.isfinite(value):
             return float(value)
-    raise ValueError(f"{name} must be a finite number of at least 0; got {value!r}.")
+    return math.nan
+
+
+def check_non_negative(name: str, value: Any, alternative: str = "") -> float:
+    if not (number := _as_finite(value)) >= 0:
+        raise ValueError(
+            f"{name} must be {alternative}a finite number of at least 0; got {value!r}."
+        )
+    return number
 
 
 def check_above(name: str, value: Any, bound: float) -> float:
-    with contextlib.suppress(OverflowError):
-        if isinstance(value, Real) and bound < float(value) < math.inf:
-            return float(value)
-    raise ValueError(f"{name} must be a finite number above {bound}; got {value!r}.")
+    if not (number := _as_finite(value)) > bound:
+        raise ValueError(f"{name} must be a finite number above {bound}; got {value!r}.")
+    return number
+
+
+def check_fraction(name: str, value: Any, alternative: str = "") -> float:
+    if not 0 <= (number := _as_finite(value)) <= 1:
+        raise ValueError(f"{name} must be {alternative}a number from 0 to 1; got {value!r}.")
+    return number
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
 
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...], alternative: str = "") -> str:

@@ -105,8 +105,8 @@ def store_distances(
         _mirror(out).over(n_bands, n * _TASK_ROWS * _COST_TO_WRITE, n_threads)()
 
 
-def empty_matrix(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
-    require_memory(shape[0] * shape[1] * dtype.itemsize, f"A distance matrix of shape {shape}")
+def empty_matrix(shape: tuple[int, int], dtype: np.dtype, what: str = "distance") -> np.ndarray:
+    require_memory(shape[0] * shape[1] * dtype.itemsize, f"A {what} matrix of shape {shape}")
     return aligned_empty(shape, dtype)
 
 

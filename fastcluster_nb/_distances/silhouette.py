@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.arrays import check_labels, check_weights
+from .._base.arrays import check_weights
 from .._base.inputs import Data
+from .._base.labels import encode_labels
 from .._base.parameters import check_count, check_n_jobs
 from .._base.randomness import check_random_state, draw_sample, make_generator
 from .._engine.metrics import Cosine, SquaredEuclidean
@@ -29,7 +30,7 @@ class _Partition(NamedTuple):
 
 
 def _check_partition(labels: Any, sample_weight: Any, n: int) -> _Partition:
-    codes, weights = check_labels(labels, n), check_weights(sample_weight, n)
+    codes, weights = encode_labels(labels, "labels", n)[1], check_weights(sample_weight, n)
     totals = np.bincount(codes, weights).astype(np.float64)
     k = np.count_nonzero(totals)
     if k < 2 or (k == n and weights is None):

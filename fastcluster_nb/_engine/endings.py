@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .jit import inline, signed
-from .memory import store_first
+from .memory import load_wide, store, store_first
 from .metrics import distance_of_total
 from .simd import Vec, bits, full_like, maximum, minimum, splat, where
 
@@ -49,4 +49,16 @@ class StoreDistances(NamedTuple):
     def update(self, state: int, j: int, totals: Vec) -> int:
         at = signed(j) * self.out.shape[1] + self.column
         store_first(self.out, at, self.n_lanes, distance_of_total(self.metric, totals))
+        return state
+
+
+class AddToSums(NamedTuple):
+    """Add row j's totals to `sums[j, column:]`. The column may reach into other rows."""
+
+    sums: np.ndarray
+    column: int
+
+    def update(self, state: int, j: int, totals: Vec) -> int:
+        at = signed(j) * self.sums.shape[1] + self.column
+        store(self.sums, at, load_wide(self.sums, at) + totals)
         return state

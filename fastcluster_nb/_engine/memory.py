@@ -22,6 +22,7 @@ from .simd import (
     lane_count,
     lowest_bit,
     mangled,
+    sum_lanes,
 )
 from .target import CACHE_LINE, MASK_LANES, PANEL_BYTES, TARGET
 
@@ -34,6 +35,12 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % CACHE_LINE)
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
+
+
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
@@ -41,9 +48,7 @@ def round_up(count: int, multiple: int) -> int:
 def unshared_rows(n_rows: int, least_width: int, dtype: DTypeLike) -> np.ndarray:
     """Zeros in rows that share no cache line, for threads that each keep writing to their own."""
     width = round_up(least_width, 2 * CACHE_LINE // np.dtype(dtype).itemsize)
-    rows = aligned_empty((n_rows, width), dtype)
-    rows.fill(0)
-    return rows
+    return aligned_zeros((n_rows, width), dtype)
 
 
 class _Access:
@@ -115,6 +120,12 @@ def load(typingctx: Any, array: Any, at: Any, lanes: Any) -> Any:
         signature = vector(array, types.intp, lanes)
         return signature, lambda c, b, s, args: _Access(c, b, array, vector, args).whole()
     return None
+
+
+@inline
+def item_at(array: np.ndarray, at: int) -> Any:
+    """One float, without the test for a negative index."""
+    return sum_lanes(load(array, at, 1))
 
 
 @intrinsic

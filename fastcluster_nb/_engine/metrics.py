@@ -82,6 +82,13 @@ class Additive(NamedTuple):
         return score
 
 
+class Products(Additive):
+    """The dot product, which makes the tile a matrix product."""
+
+    def accumulate(self, total: Vec, x: Vec, y: Vec) -> Vec:
+        return fma(x, y, total)
+
+
 class SquaredEuclidean(Additive):
     def accumulate(self, total: Vec, x: Vec, y: Vec) -> Vec:
         difference = x - y

@@ -10,14 +10,16 @@ from .memory import (
     aligned_empty,
     item_bytes,
     lanes_of,
+    load,
     load_first,
     prefetch,
     round_up,
     spill,
     store,
+    store_first,
 )
 from .simd import Vec, convert, transpose, unrolled
-from .target import CACHE_LINE, LANES, PANEL_BYTES
+from .target import CACHE_LINE, DOUBLE_LANES, LANES, PANEL_BYTES
 
 _NARROW = 4  # Packing moves squares of side LANES, or a strip this wide if no more is left.
 # Longer rows start the hardware's own prefetcher.
@@ -89,6 +91,27 @@ def pack_group(panels: np.ndarray, X: np.ndarray, rows: np.ndarray, origin: np.n
     lanes = lanes_of(panels)
     for first in range(0, len(rows), lanes):
         pack(panels[first // lanes], X, rows[first : first + lanes], origin, 1.0)
+
+
+@inline
+def _load_column(r: int, table: np.ndarray, first: int, column: int) -> Vec:
+    return load(table, min(first + r, len(table) - 1) * table.shape[1] + column, DOUBLE_LANES)
+
+
+@inline
+def _store_row(r: int, out: np.ndarray, row: int, first: int, square: Any) -> int:
+    if row + r < len(out):
+        store_first(out, (row + r) * out.shape[1] + first, out.shape[1] - first, square[r])
+    return r
+
+
+@inline
+def unpack(out: np.ndarray, table: np.ndarray, column: int) -> None:
+    """Set `out[lane, j] = table[j, column + lane]`, from float64, for at most a panel's rows."""
+    for row in range(0, len(out), DOUBLE_LANES):
+        for first in range(0, len(table), DOUBLE_LANES):
+            square = transpose(unrolled(DOUBLE_LANES, _load_column, (table, first, column + row)))
+            unrolled(DOUBLE_LANES, _store_row, (out, row, first, square))
 
 
 @inline

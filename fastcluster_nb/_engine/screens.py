@@ -15,7 +15,7 @@ from .byte_frame import (
     quantise_targets,
 )
 from .frame import make_frame, make_targets, panel_type, screen_cost, set_targets
-from .memory import aligned_empty, round_up, unshared_rows
+from .memory import aligned_empty, aligned_zeros, round_up, unshared_rows
 from .packing import make_panels
 from .quantise import N_FACTS, WIDEST_FOR_BYTES, count_words
 from .rows import Rows
@@ -98,8 +98,7 @@ class Screen:
         k, d = self.targets.exact.shape
 
         def make_rows(n: int) -> ByteRows:
-            facts = aligned_empty((n, N_FACTS), np.float32)
-            facts.fill(0)
+            facts = aligned_zeros((n, N_FACTS), np.float32)
             return ByteRows(aligned_empty((n, count_words(d)), np.int32), facts)
 
         # Only the start of a log is ever touched, and so backed by memory, but for freak orders.

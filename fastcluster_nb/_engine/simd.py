@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from .jit import intrinsic
+from .jit import inline, intrinsic
 
 Vec: TypeAlias = Any  # A value of a `Vector` type. It exists only in compiled code.
 _Emit: TypeAlias = Callable[..., Any]
@@ -331,6 +331,12 @@ def unrolled(typingctx: Any, count: Any, function: Any, arguments: Any) -> Any:
         return context.make_tuple(builder, result, items)
 
     return result(count, function, arguments), codegen
+
+
+@inline
+def repeated(r: int, value: Any) -> Any:
+    """For `unrolled`, to fill a tuple with one value."""
+    return value
 
 
 def join(builder: Any, parts: list[Any]) -> Any:

@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.memory import aligned_empty, round_up, unshared_rows
+from .._engine.memory import aligned_empty, aligned_zeros, round_up, unshared_rows
 from .._engine.packing import make_panels, panel_lanes
+from .._engine.pieces import Pieces, power_of_two_within
 from .._engine.rows import Rows
-from .._engine.sweep import COST_PER_CALL
 from .memberships import OBJECTIVE, SQ_MEMBERSHIPS, FuzzySpace, Pulls, pull
 
 _BATCH_ROWS, _TABLE_CELLS = 64, 1 << 16  # A batch is shorter if its table would leave the L2 cache.
-_PIECE_ROWS, _PIECE_COST = 1024, 1e8
-_MOST_COPIES, _SMALL_CELLS = 256, 1 << 18
+_SMALL_CELLS = 1 << 18
 
 
 class FuzzyState(NamedTuple):
@@ -30,42 +29,25 @@ class Quality(NamedTuple):
     partition_coefficient: float
 
 
-def _power_of_two_within(value: float, least: int, most: int) -> int:
-    return max(least, 1 << int(max(1, min(value, most))).bit_length() - 1)
-
-
-def _zeros(shape: tuple[int, ...]) -> np.ndarray:
-    array = aligned_empty(shape, np.float64)
-    array.fill(0)
-    return array
-
-
 class FuzzyPasses:
-    """Passes over `rows` for k centres.
-
-    Piece p of the rows is added to copy p mod c of the sums, in order. Both the pieces and c depend
-    on the shapes alone, so the bits depend on neither threads nor blocks.
-    """
+    """Passes over `rows` for k centres."""
 
     def __init__(self, rows: Rows, k: int, m: float, n_threads: int) -> None:
         (n, d), lanes = (rows.n_rows, rows.n_features), panel_lanes(np.float64)
         self._rows, self._m, self._width = rows, m, round_up(d, lanes)
-        self._row_cost = k * (6 * self._width + (30 if m == 2 else 400)) + 20 * d
-        batch_rows = _power_of_two_within(min(_TABLE_CELLS / k, 2 * n), lanes, _BATCH_ROWS)
-        most_rows = min(_PIECE_ROWS, rows.chunk_rows)
-        self._piece_rows = _power_of_two_within(_PIECE_COST / self._row_cost, batch_rows, most_rows)
+        row_cost = k * (6 * self._width + (30 if m == 2 else 400)) + 20 * d
+        batch_rows = power_of_two_within(min(_TABLE_CELLS / k, 2 * n), lanes, _BATCH_ROWS)
         # The copies take a small part of the data's size, or else little in any case.
         affordable = max(2, n / (16 * k), _SMALL_CELLS / (k * (self._width + lanes)))
-        n_pieces = -(-n // self._piece_rows)
-        self._n_copies = _power_of_two_within(min(affordable, n_pieces), 1, _MOST_COPIES)
-        self._n_threads = n_threads = min(n_threads, self._n_copies)
+        self._pieces = Pieces(rows, row_cost, batch_rows, affordable, n_threads)
+        n_threads = self._pieces.n_workers
         self._space = FuzzySpace(
             np.zeros(d),
             np.zeros(d),
             np.arange(max(k, batch_rows), dtype=np.uint32),
             make_panels(n_threads, d, np.float64),
             aligned_empty((n_threads, k, batch_rows), np.float64),
-            _zeros((n_threads, batch_rows, lanes)),
+            aligned_zeros((n_threads, batch_rows, lanes), np.float64),
         )
         self._no_output = np.empty((0, k), rows.dtype)
 
@@ -97,21 +79,17 @@ class FuzzyPasses:
         return Quality(float(totals[OBJECTIVE]), float(coefficient))
 
     def _run(self, centers: np.ndarray, out: np.ndarray, n_pulled: int) -> Pulls:
-        n_copies, piece_rows, lanes = self._n_copies, self._piece_rows, panel_lanes(np.float64)
+        n_copies, lanes = self._pieces.n_copies, panel_lanes(np.float64)
         pulls = Pulls(
-            _zeros((n_copies, n_pulled, self._width)),
-            _zeros((n_copies, n_pulled, lanes)),
+            aligned_zeros((n_copies, n_pulled, self._width), np.float64),
+            aligned_zeros((n_copies, n_pulled, lanes), np.float64),
             unshared_rows(n_copies, n_pulled + 1, np.float64),
             unshared_rows(n_copies, 2, np.float64),
         )
         pulls.shifts.fill(-sys.float_info.max)
-        pieces_per_task = max(1, int(COST_PER_CALL / (piece_rows * self._row_cost)))
-        step = n_copies * pieces_per_task * piece_rows  # So that no task holds up Ctrl-C.
-        for block in self._rows.blocks():
-            for first in range(0, block.n_rows, step):
-                X, start = block.X[first : first + step], block.start + first
-                arguments = X, block.weights[first:], centers, self._m, start // piece_rows
-                job = pull(*arguments, piece_rows, self._space, pulls, out[start:])
-                n_tasks = min(n_copies, -(-len(X) // piece_rows))
-                job.over(n_tasks, len(X) * self._row_cost / n_tasks, self._n_threads)()
+        self._pieces.run(
+            lambda stretch: pull(
+                stretch, centers, self._m, self._space, pulls, out[stretch.start :]
+            )
+        )
         return pulls

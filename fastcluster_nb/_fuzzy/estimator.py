@@ -136,7 +136,7 @@ class FuzzyCMeans(MeansClusterer):
         A row that lies on some centres is shared equally among those.
         """
         passes, centers, rows = self._passes_for(X)
-        memberships = empty_matrix((rows.n_rows, len(centers)), rows.dtype)
+        memberships = empty_matrix((rows.n_rows, len(centers)), rows.dtype, "membership")
         passes.assess(centers, memberships)
         return memberships
 

@@ -10,17 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.endings import AddToSums
 from .._engine.jit import inline, signed
 from .._engine.memory import lanes_of, load_first, load_wide, spill, store
-from .._engine.metrics import Additive, SquaredEuclidean
+from .._engine.metrics import Products, SquaredEuclidean
 from .._engine.packing import pack, prefetch_row
+from .._engine.pieces import Stretch, copy_of, piece_starts, weights_at
 from .._engine.simd import (
     Vec,
     convert,
     fma,
     full_like,
     greatest_lane,
-    lane_numbers,
     maximum,
     minimum,
     sum_lanes,
@@ -61,21 +62,6 @@ class StoreAndKeepLeast(NamedTuple):
     def update(self, least: Vec, j: int, sq_dists: Vec) -> Vec:
         store(self.table, signed(j) * self.table.shape[1] + self.column, sq_dists)
         return minimum(sq_dists, least)
-
-
-class Products(Additive):
-    def accumulate(self, total: Vec, x: Vec, y: Vec) -> Vec:
-        return fma(x, y, total)
-
-
-class AddToSums(NamedTuple):
-    sums: np.ndarray
-    column: int
-
-    def update(self, state: int, j: int, totals: Vec) -> int:
-        at = signed(j) * self.sums.shape[1] + self.column
-        store(self.sums, at, load_wide(self.sums, at) + totals)
-        return state
 
 
 @inline
@@ -154,22 +140,19 @@ def _add_rows(X: np.ndarray, space: FuzzySpace, worker: int, sums: np.ndarray) -
 def pull(
     task: int,
     worker: int,
-    X: np.ndarray,
-    weights: np.ndarray,
+    stretch: Stretch,
     centers: np.ndarray,
     m: float,
-    first_piece: int,
-    piece_rows: int,
     space: FuzzySpace,
     pulls: Pulls,
     out: np.ndarray,
 ) -> None:
-    """Add every so-manyth piece of X to one copy. X begins with piece number `first_piece`."""
-    n_copies, panel, table = len(pulls.totals), space.panels[worker], space.tables[worker]
-    copy, batch_rows, lanes = (first_piece + task) % n_copies, table.shape[1], lanes_of(panel)
-    for piece in range(task * piece_rows, len(X), n_copies * piece_rows):
+    """Add a task's pieces to its copy of the pulls."""
+    X, panel, table = stretch.X, space.panels[worker], space.tables[worker]
+    copy, batch_rows, lanes = copy_of(stretch, task), table.shape[1], lanes_of(panel)
+    for piece in piece_starts(stretch, task):
         objective = sq_memberships = zeros = full_like(load_wide(space.strips, 0), 0.0)
-        for start in range(piece, min(piece + piece_rows, len(X)), batch_rows):
+        for start in range(piece, min(piece + stretch.piece_rows, len(X)), batch_rows):
             batch = X[start : start + batch_rows]
             for first in range(0, batch_rows, lanes):
                 count, at = max(0, min(lanes, len(batch) - first)), start + first
@@ -178,9 +161,7 @@ def pull(
                     prefetch_row(X, ahead)
                 ending, picks = StoreAndKeepLeast(table, first), space.counting[: len(centers)]
                 least = scan(SquaredEuclidean(0.0), ending, zeros + np.inf, panel, centers, picks)
-                own = where(lane_numbers(zeros) < count, zeros + 1.0, 0.0)
-                if len(weights):
-                    own = load_first(weights, at, count, zeros)
+                own = weights_at(stretch, at, count, zeros)
                 parts = _share_out(table, first, least, own, m, out[at : at + count])
                 objective, sq_memberships = objective + parts[0], sq_memberships + parts[1]
             if pulls.sums.size:

@@ -9,13 +9,13 @@ import numpy as np
 from .._base.inputs import Data
 from .._engine.budget import can_cache
 from .._engine.frame import HEADROOM, screen_cost
+from .._engine.grouping import group_by_label
 from .._engine.memory import round_up
 from .._engine.rows import NO_LABELS, Block, Rows
 from .._engine.sweep import Job
 from .._engine.target import DEPTH, MASK_LANES
 from .bounds import DRIFT_COLUMNS, NO_DRIFT, OWN, Bounds, measure_drift
 from .cohorts import Cohorts, are_worth_forming, have_served, make_cohorts
-from .grouping import group_by_label
 from .ladder import Ladder
 from .neighbours import Neighbours, PruningTrial, make_neighbours, pruning_gain, update_neighbours
 from .search import (

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._base.centers import CenterClusterer, check_n_clusters
 from .._base.inputs import Data, check_centers, check_features
-from .._base.parameters import check_choice, check_count, check_n_jobs
+from .._base.parameters import check_choice, check_count, check_n_jobs, is_auto
 from .._base.randomness import check_random_state
 from .._engine.budget import require_memory
 from .._engine.sparse_rows import SparseRows
@@ -101,7 +101,7 @@ class MeansClusterer(CenterClusterer):
 
     def _check_n_init(self, init: Start, for_random_starts: int) -> int:
         is_given = isinstance(init, np.ndarray)
-        if isinstance(self.n_init, str) and self.n_init == "auto":
+        if is_auto(self.n_init):
             return 1 if is_given or init == "k-means++" else for_random_starts
         n_init = check_count("n_init", self.n_init, alternative="'auto' or ")
         if is_given and n_init > 1:

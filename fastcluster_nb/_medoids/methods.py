@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.progress import Progress
 from .._base.randomness import draw_sample
+from .._engine.grouping import group_by_label
 from .._engine.rows import read_only
 from .pricing import LEAST_IMPROVEMENT
 from .search import Outcome, Search, total_cost
@@ -84,13 +85,10 @@ def _alternate(search: Search, max_iter: int, progress: Progress) -> Outcome:
     is_medoid = np.zeros(len(labels), bool)
     is_medoid[medoids] = True
     while n_iter < max_iter and not converged:
-        order, ends = (
-            np.argsort(labels, kind="stable"),
-            np.cumsum(np.bincount(labels, minlength=search.k)),
-        )
+        order, edges = group_by_label(labels, search.k)
         converged = True
         for slot in stale:
-            members = order[ends[slot - 1] if slot else 0 : ends[slot]]
+            members = order[edges[slot] : edges[slot + 1]].astype(np.intp)
             candidates = np.append(medoids[slot], members[~is_medoid[members]])
             if len(candidates) > 1:
                 totals = table.totals(candidates, members, weights)

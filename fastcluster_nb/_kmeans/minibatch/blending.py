@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._engine.compensated import divide, two_sum
+from ..._engine.grouping import RowsByLabel, group_by_label
 from ..._engine.jit import inline, signed, unsigned
 from ..._engine.memory import load_first, store_first
 from ..._engine.rows import ArrayRows
@@ -12,7 +13,6 @@ from ..._engine.simd import convert, splat
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
 from ..._engine.sweep import Sweep
 from ..._engine.target import DOUBLE_LANES
-from ..grouping import RowsByLabel, group_by_label
 from ..points import Points
 from ..sparse.means import add_group, pair_places, pairs_length
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._engine.compensated import divide, two_product, two_sum
+from ..._engine.grouping import RowsByLabel, group_by_label
 from ..._engine.jit import inline, signed, subroutine, unsigned
 from ..._engine.memory import aligned_empty, load, load_first, round_up, store_first
 from ..._engine.simd import lane_numbers, splat, sum_lanes, where
 from ..._engine.sparse_rows import ENTRY_COST, Csr, SparseRows
 from ..._engine.sweep import Sweep
-from ..grouping import RowsByLabel, group_by_label
 from ..sums import Means, Sums
 
 _LANES = 8  # Features. Their high parts are followed by their low parts, in two cache lines.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.jit import kernel
+from .jit import kernel
 
 
 class RowsByLabel(NamedTuple):

@@ -9,7 +9,9 @@ from .datasets import Documents, Generated, Real
 from .distances import Neighbors, Pairwise, Radius, Silhouette
 from .kmeans import Fit, Query, Seed
 from .kmeans_variants import Bisecting, Fuzzy, MiniBatch, Refined, Spherical
+from .lvq import Classifying, Training
 from .medoids import Depots, Medoids
+from .mixture import MixtureFit, MixtureQuery
 
 
 class Task(Protocol):
@@ -55,6 +57,8 @@ _EMBEDDINGS, _MANY_BLOBS = (
 _NEWS, _FUZZY = Documents("news20", "float64"), Generated(200_000, 16, 16, "float64")
 _WIDE_PEERS, _SPARSE_PEERS = ("scikit-learn", "intelex", "faiss", "superkmeans"), ("scikit-learn",)
 _NO_WORSE = {"target": 5, "most_excess": 0}
+_SKIN, _ROUND = Real("skin", "float64"), Generated(100_000, 32, 16, "float64")
+_DIGITS, _NO_BASELINE = Real("pendigits", "float64", 8244, "y"), ("ours", "scikit-learn")
 
 CASES = {
     "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
@@ -106,6 +110,37 @@ CASES = {
     "fuzzy-defaults": Case(_FUZZY, Fuzzy(16, shares_start=False), target=20, most_excess=0.02),
     "fuzzy-sharp": Case(_FUZZY, Fuzzy(16, 1.5)),
     "fuzzy-small": Case(_SMALL, Fuzzy(5), target=1),
+    "mixture-skin": Case(_SKIN, MixtureFit(16), target=40),
+    "mixture-blobs": Case(_ROUND, MixtureFit(16), target=15),
+    "mixture-glove": Case(Real("glove_100", "float64", 20_000), MixtureFit(8), target=8),
+    "mixture-diag": Case(
+        Generated(200_000, 64, 64, "float64"), MixtureFit(64, "diag"), target=10, has_baseline=False
+    ),
+    "mixture-tied": Case(_ROUND, MixtureFit(16, "tied"), target=2),
+    "mixture-spherical": Case(_MEDIUM, MixtureFit(50, "spherical"), target=2, has_baseline=False),
+    "mixture-diag-glove": Case(_WORDS, MixtureFit(32, "diag"), target=2, has_baseline=False),
+    "mixture-odd": Case(_ODD, MixtureFit(13)),
+    "mixture-wide": Case(_WIDE, MixtureFit(3)),
+    "mixture-defaults": Case(_ROUND, MixtureFit(16, "full", None, _NO_BASELINE), target=2),
+    "mixture-small": Case(Generated(200, 4, 3, "float64"), MixtureFit(3, "diag"), target=1),
+    "mixture-ten-million": Case(
+        Generated(10_000_000, 8, 64, "float64"),
+        MixtureFit(64, "full", None, ("ours",)),
+        most_memory=200 / 640,
+    ),
+    "mixture-predict": Case(_ROUND, MixtureQuery(16, "predict"), target=2),
+    "mixture-probabilities": Case(_MEDIUM, MixtureQuery(50, "predict_proba", "diag"), target=2),
+    "mixture-densities": Case(_MEDIUM, MixtureQuery(50, "score_samples", "spherical"), target=2),
+    "mixture-sample": Case(_ROUND, MixtureQuery(16, "sample"), target=2),
+    "mixture-one-row": Case(
+        Generated(1, 8, 3, "float64"), MixtureQuery(5, "score_samples", "diag"), target=1
+    ),
+    "lvq-pendigits": Case(_DIGITS, Training(1, has_classes=True), target=100),
+    "lvq-pendigits-10": Case(_DIGITS, Training(10, has_classes=True), target=100),
+    "lvq-gmlvq": Case(_DIGITS, Training(1, "gmlvq", has_classes=True)),
+    "lvq-blobs": Case(_ODD, Training(3)),
+    "lvq-lvq3": Case(_MEDIUM, Training(25, "lvq3")),
+    "lvq-predict": Case(_MEDIUM, Classifying(25), target=2),
     "medoids-matrix-10": Case(_PENDIGITS, Medoids(10, "C"), target=4, most_excess=0.01),
     "medoids-matrix-100": Case(_PENDIGITS, Medoids(100, "C"), target=4, most_excess=0.01),
     "medoids-fortran-100": Case(_PENDIGITS, Medoids(100, "F"), target=4, most_excess=0.01),

@@ -10,6 +10,7 @@ import sys
 
 from .cases import CASES
 from .datasets import FOLDER_VARIABLE, SCALE_VARIABLE
+from .lvq import SKLVQ_VARIABLE
 from .measure import Measurement, measure
 
 _ROW = "  {:<14}{:>12}{:>10}{:>18}{:>12}"
@@ -59,6 +60,7 @@ def main() -> int:
     )
     parser.add_argument("--data", help="the folder of real sets, as NAME.npz with an array X")
     parser.add_argument("--scale", type=float, help="use this share of the rows; judges no target")
+    parser.add_argument("--sklvq", metavar="PYTHON", help="an interpreter that has sklvq")
     others = sorted({name for case in CASES.values() for name in case.contenders} - {"ours"})
     parser.add_argument("--skip", action="append", default=[], choices=others)
     options = parser.parse_args()
@@ -68,7 +70,10 @@ def main() -> int:
     if not names:
         parser.error(f"no case matches; they are {', '.join(CASES)}")
 
-    for variable, value in {FOLDER_VARIABLE: options.data, SCALE_VARIABLE: options.scale}.items():
+    variables = FOLDER_VARIABLE, SCALE_VARIABLE, SKLVQ_VARIABLE
+    for variable, value in zip(
+        variables, (options.data, options.scale, options.sklvq), strict=True
+    ):
         if value is not None:
             os.environ[variable] = str(value)
     if "NUMBA_CPU_NAME" not in os.environ:  # Otherwise these would hold back the peers alone.

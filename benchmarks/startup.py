@@ -18,6 +18,8 @@ FIRST_FITS = {
     "MiniBatchKMeans": ("MiniBatchKMeans", 50_000, 8, 128),
     "BisectingKMeans": ("BisectingKMeans", 50_000, 8, 128),
     "FuzzyCMeans": ("FuzzyCMeans", 50_000, 8, 128),
+    "GaussianMixture": ("GaussianMixture", 20_000, 100, 128),
+    "LVQ": ("LVQ", 40_000, 100, 256),
     "KMedoids": ("KMedoids", 12_000, 8, 20),
 }
 _SMALL = "KMeans", 1000, 8, 5
@@ -31,7 +33,7 @@ if "numba" in sys.modules:
     from numba.core import event
     event.register("numba:compile", compiles := event.RecordingListener())
 started = time.perf_counter()
-{estimator}({k}, random_state=0, max_iter=20).fit(X)
+{estimator}({k}, random_state=0, max_iter=20).fit(X, X[:, 0] > 0)
 print(time.perf_counter() - started, len(compiles.buffer) // 2 if "numba" in sys.modules else 0)
 """
 

@@ -10,13 +10,17 @@ if TYPE_CHECKING:
     from ._kmeans.bisecting.estimator import BisectingKMeans
     from ._kmeans.estimator import KMeans, kmeans_plusplus
     from ._kmeans.minibatch.estimator import MiniBatchKMeans
+    from ._lvq.estimator import LVQ
     from ._medoids.estimator import KMedoids
+    from ._mixture.estimator import GaussianMixture
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
+    "LVQ",
     "BisectingKMeans",
     "FuzzyCMeans",
+    "GaussianMixture",
     "KMeans",
     "KMedoids",
     "MiniBatchKMeans",
@@ -32,8 +36,10 @@ __all__ = [
 _HOMES = {
     "BisectingKMeans": "._kmeans.bisecting.estimator",
     "FuzzyCMeans": "._fuzzy.estimator",
+    "GaussianMixture": "._mixture.estimator",
     "KMeans": "._kmeans.estimator",
     "KMedoids": "._medoids.estimator",
+    "LVQ": "._lvq.estimator",
     "MiniBatchKMeans": "._kmeans.minibatch.estimator",
     "kmeans_plusplus": "._kmeans.estimator",
     "nearest_neighbors": "._neighbors.functions",

@@ -20,6 +20,8 @@ KERNEL_TESTS = [
     "tests/kmeans/test_sparse.py::test_lloyd_takes_the_same_steps",
     "tests/kmeans/test_bisecting.py::test_widths_around_the_edges",
     "tests/fuzzy/test_estimator.py::test_passes_match_the_textbook_at_sizes_around_the_edges",
+    "tests/mixture/test_steps.py::test_full_matrices_at_sizes_around_the_edges",
+    "tests/lvq/test_rules.py::test_gmlvq_at_sizes_around_the_edges",
     "tests/test_builds.py",
 ]
 BUILDS = {

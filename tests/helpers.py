@@ -5,11 +5,16 @@ import subprocess
 import sys
 import textwrap
 import tracemalloc
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning, SkipTestWarning
+from sklearn.utils.estimator_checks import check_estimator
+
+from benchmarks import naive
 
 ROOT = Path(__file__).parents[1]
 # Earlier releases draw mini-batches in another way, and refuse a callable start for a bisection.
@@ -81,3 +86,26 @@ def peak_bytes(call):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def joint_log_densities(model, X):
+    """A mixture's, from its attributes."""
+    factors = naive.as_matrices(
+        model.precisions_cholesky_, model.covariance_type, *model.means_.shape
+    )
+    return naive.joint_log_densities(X, model.weights_, model.means_, factors)
+
+
+def failed_checks(estimator):
+    """Those of scikit-learn's."""
+    random_start = {
+        f"check_sample_weight_equivalence_on_{form}_data": "the start is random"
+        for form in ("dense", "sparse")
+    }
+    with warnings.catch_warnings():
+        for category in (SkipTestWarning, ConvergenceWarning):
+            warnings.simplefilter("ignore", category)
+        warnings.filterwarnings("ignore", ".*fewer rows than prototypes")
+        results = check_estimator(estimator, expected_failed_checks=random_start, on_fail=None)
+    assert len(results) > 40
+    return [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"]

@@ -21,6 +21,8 @@ from .helpers import ROOT
                 "minibatch",
                 "bisecting",
                 "fuzzy",
+                "mixture",
+                "lvq",
                 "kmedoids",
                 "distances",
                 "neighbors",

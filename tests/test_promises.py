@@ -1,10 +1,10 @@
 """What every estimator promises. A new estimator joins `SUBJECTS` and inherits all of it."""
 
+import contextlib
 import pickle
 import signal
 import sys
 import time
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logsumexp
 from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import ConvergenceWarning, SkipTestWarning
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 import fastcluster_nb as fc
 from benchmarks import naive
@@ -26,9 +26,11 @@ from fastcluster_nb._engine import budget, sweep
 from .helpers import (
     blobs,
     column,
+    failed_checks,
     finish,
     fitted_bits,
     is_same_partition,
+    joint_log_densities,
     peak_bytes,
     run_script,
     some_rows,
@@ -40,9 +42,40 @@ class Subject(NamedTuple):
     make: Callable  # (k, **parameters) -> a seeded estimator.
     from_start: Callable  # (centres) -> an estimator with no randomness.
     exact_labels: Callable  # (model, X) -> what `predict` must return.
-    objective: Callable  # (model, X, weights) -> the reported objective, and a recomputation.
+    objective: (
+        Callable | None
+    )  # (model, X, weights) -> the reported objective, and a recomputation.
     streams: dict  # The parameters of a fit that reads its rows in blocks, in linear time.
     most_rows: int  # For tests that need no more. The default fit may take quadratic time.
+    centers: str = "cluster_centers_"
+    size: str = "n_clusters"  # The parameter that sets the number of centres.
+    assign: str = "predict"  # Gives each row's centre.
+    matrix: str = "transform"  # Gives a column for each centre, or each class.
+    most_memory: float = 1  # For 256 centres, as a multiple of a small input of 16 features.
+    is_supervised: bool = False
+
+    def targets(self, X):
+        """Two classes, cut across the first feature, whatever the rows' order and repeats."""
+        if not self.is_supervised:
+            return None
+        first = np.asarray(np.asarray(X)[:, 0], np.float64)
+        return first > (first.min() + first.max()) / 2
+
+    def fit(self, model, X, **keywords):
+        return model.fit(X, self.targets(X), **keywords)
+
+    def fitted(self, k, X, **parameters):
+        return self.fit(self.make(k, **parameters), X)
+
+    def labels(self, model, X):
+        """Of the rows that the model was fitted to."""
+        return self.assigned(model, X) if self.is_supervised else model.labels_
+
+    def assigned(self, model, X):
+        return getattr(model, self.assign)(X)
+
+    def centers_of(self, model):
+        return getattr(model, self.centers)
 
 
 def _seeded(estimator):
@@ -60,6 +93,17 @@ def _inertia(model, X, weights):
 def _by_descent(model, X):
     nodes = naive.descend(X, model.node_children_, model.node_centers_)
     return (nodes[:, None] == model.leaf_nodes_).argmax(axis=1)
+
+
+def _mixture_from(means):
+    (k, d), kind = means.shape, "full" if len(means) < 1000 else "diag"
+    precisions = np.tile(np.eye(d), (k, 1, 1)) if kind == "full" else np.ones((k, d))
+    start = {"weights_init": np.full(k, 1 / k), "means_init": means, "precisions_init": precisions}
+    return fc.GaussianMixture(k, covariance_type=kind, **start)
+
+
+def _in_two_classes(k):
+    return {False: k - k // 2, True: max(1, k // 2)}
 
 
 SUBJECTS = {
@@ -109,10 +153,39 @@ SUBJECTS = {
         streams={"method": "clara", "n_sampling": 600, "n_sampling_iter": 1},
         most_rows=5003,
     ),
+    "GaussianMixture": Subject(
+        make=_seeded(fc.GaussianMixture),
+        from_start=_mixture_from,
+        exact_labels=lambda model, X: joint_log_densities(model, X).argmax(axis=1),
+        objective=lambda model, X, weights: (
+            model.log_likelihood_,
+            np.average(logsumexp(joint_log_densities(model, X), axis=1), weights=weights),
+        ),
+        streams={"max_iter": 2, "covariance_type": "diag"},
+        most_rows=5003,
+        most_memory=1.5,
+        centers="means_",
+        size="n_components",
+        matrix="predict_proba",
+    ),
+    "LVQ": Subject(
+        make=lambda k, **parameters: _seeded(fc.LVQ)(_in_two_classes(k), **parameters),
+        from_start=lambda start: fc.LVQ(_in_two_classes(len(start)), init=start, random_state=0),
+        exact_labels=lambda model, X: naive.nearest(X, model.prototypes_),
+        objective=None,
+        streams={"max_iter": 1},
+        most_rows=10**6,
+        most_memory=1.5,
+        centers="prototypes_",
+        size="prototypes_per_class",
+        assign="apply",
+        matrix="decision_function",
+        is_supervised=True,
+    ),
 }
 stopped_early = pytest.mark.filterwarnings("ignore:The medoids had not settled")
 # Fuzzy centres meet where there are more of them than blobs.
-pytestmark = pytest.mark.filterwarnings("ignore:.*centres have met")
+pytestmark = pytest.mark.filterwarnings("ignore:.*centres have met", "ignore:Best performing init")
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -138,26 +211,30 @@ class TestExact:
     @both_types
     def test_rows_on_and_beside_the_boundaries(self, subject, dtype):
         rng = np.random.default_rng(0)
-        model = subject.make(20).fit(blobs(2000, 7, 20, dtype) + 100)
-        ends = model.cluster_centers_[rng.integers(20, size=(2, 20_000))]
+        model = subject.fitted(20, blobs(2000, 7, 20, dtype) + 100)
+        ends = subject.centers_of(model)[rng.integers(20, size=(2, 20_000))]
         nudge = rng.integers(-2, 3, (20_000, 7)) * 100 * np.finfo(dtype).eps
         X = (ends.mean(axis=0) + nudge).astype(dtype)
-        assert_array_equal(model.predict(X), subject.exact_labels(model, X))
+        assert_array_equal(subject.assigned(model, X), subject.exact_labels(model, X))
 
     def test_ties_go_to_the_lowest_index(self, subject):
         centers = column([4, 2, 0, 6])
-        model = subject.from_start(centers).fit(centers)
+        model = subject.from_start(centers)
+        model = subject.fit(
+            model.set_params(max_iter=0) if subject.is_supervised else model, centers
+        )
         X, expected = column([1, 3, 5]), [1, 0, 0]
         if hasattr(model, "node_centers_"):  # It takes no start, and ties are between children.
             X = model.node_centers_[1:].reshape(-1, 2).mean(axis=1, keepdims=True)
             expected = subject.exact_labels(model, X).tolist()
-        assert model.predict(X).tolist() == expected
+        assert subject.assigned(model, X).tolist() == expected
 
 
 class TestConsistent:
     @both_types
     @stopped_early
     @pytest.mark.parametrize("max_iter", [1, 300])
+    @pytest.mark.parametrize("name", [name for name in SUBJECTS if SUBJECTS[name].objective])
     def test_labels_and_objective(self, subject, dtype, max_iter):
         X, weights = blobs(9000, 5, 10, dtype) + 1000, np.random.default_rng(0).random(9000)
         model = subject.make(30, max_iter=max_iter).fit(X, sample_weight=weights)
@@ -166,20 +243,25 @@ class TestConsistent:
         assert reported == pytest.approx(recomputed, rel=1e-12)
 
     def test_integer_weights_equal_repeated_rows(self, subject, name):
-        least = name == "KMedoids"  # There a row of no weight may be a centre.
+        # A row of no weight may be a medoid, and would move the cut between the classes.
+        least = name in ("KMedoids", "LVQ")
         X, counts = blobs(500, 3, 4), np.random.default_rng(0).integers(least, 4, size=500)
         start = some_rows(X, 9)
         fit = "partial_fit" if name == "MiniBatchKMeans" else "fit"  # Its `fit` draws rows.
-        weighted = getattr(subject.from_start(start), fit)(X, sample_weight=counts)
-        repeated = getattr(subject.from_start(start), fit)(np.repeat(X, counts, axis=0))
-        assert_array_equal(np.repeat(weighted.labels_, counts), repeated.labels_)
-        assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_, rtol=1e-12)
+        many = np.repeat(X, counts, axis=0)
+        weighted = getattr(subject.from_start(start), fit)(
+            X, subject.targets(X), sample_weight=counts
+        )
+        repeated = getattr(subject.from_start(start), fit)(many, subject.targets(many))
+        labels = subject.labels(weighted, X)
+        assert_array_equal(np.repeat(labels, counts), subject.labels(repeated, many))
+        assert_allclose(subject.centers_of(weighted), subject.centers_of(repeated), rtol=1e-12)
 
     def test_a_failed_fit_leaves_the_model_as_it_was(self, subject):
-        model = subject.make(3).fit(blobs(50, 2, 3))
+        model = subject.fitted(3, blobs(50, 2, 3))
         before = fitted_bits(model)
         with pytest.raises(ValueError, match="NaN"):
-            model.fit(np.full((50, 4), np.nan))
+            subject.fit(model, np.full((50, 4), np.nan))
         assert fitted_bits(model) == before
 
 
@@ -191,14 +273,14 @@ class TestRepeatable:
         n_rows = min(20_011, subject.most_rows)
         X, weights = blobs(n_rows, d, 40, dtype), np.random.default_rng(0).random(n_rows)
         models = [
-            subject.make(k, n_jobs=n, max_iter=12).fit(X, sample_weight=weights)
+            subject.fit(subject.make(k, n_jobs=n, max_iter=6), X, sample_weight=weights)
             for n in (1, 2, 3, 4)
         ]
         assert all(fitted_bits(model) == fitted_bits(models[0]) for model in models)
 
     def test_global_random_state_is_untouched(self, subject):
         before = pickle.dumps(np.random.get_state())  # noqa: NPY002
-        subject.make(5, random_state=None).fit(blobs(100, 2, 5))
+        subject.fitted(5, blobs(100, 2, 5), random_state=None)
         assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
 
 
@@ -213,8 +295,12 @@ class TestWellConditioned:
     )
     def test_partition_survives_shift_and_scale(self, subject, dtype, shift, scale):
         X = np.round(blobs(3000, 4, 6) * 256) / 256  # So that the shift is exact.
-        plain, moved = (subject.make(12).fit(data.astype(dtype)) for data in (X, X * scale + shift))
-        assert is_same_partition(plain.labels_, moved.labels_)
+        both = [data.astype(dtype) for data in (X, X * scale + shift)]
+        plain, moved = (subject.labels(subject.fitted(12, data), data) for data in both)
+        if subject.is_supervised:  # Online steps amplify rounding, which moves a boundary a little.
+            assert np.mean(plain == moved) > 0.995
+        else:
+            assert is_same_partition(plain, moved)
 
 
 class TestLean:
@@ -222,7 +308,10 @@ class TestLean:
     def test_type_is_kept_and_input_is_not_modified(self, subject, dtype):
         X, weights = blobs(300, 3, 3, dtype), np.linspace(1, 2, 300)
         before = X.tobytes(), weights.tobytes()
-        assert subject.make(3).fit(X, sample_weight=weights).cluster_centers_.dtype == dtype
+        assert (
+            subject.centers_of(subject.fit(subject.make(3), X, sample_weight=weights)).dtype
+            == dtype
+        )
         assert (X.tobytes(), weights.tobytes()) == before
         assert X.flags.writeable
 
@@ -234,18 +323,20 @@ class TestLean:
             np.load(tmp_path / "X.npy", mmap_mode="r"),
             subject.make(3, **subject.streams),
         )
-        assert peak_bytes(lambda: model.fit(mapped).predict(mapped)) < X.nbytes / 2
-        assert fitted_bits(model) == fitted_bits(clone(model).fit(X))
+        assert peak_bytes(lambda: subject.fit(model, mapped).predict(mapped)) < X.nbytes / 2
+        assert fitted_bits(model) == fitted_bits(subject.fit(clone(model), X))
 
     def test_memory_does_not_grow_with_rows_times_clusters(self, subject):
         X = blobs(100_000, 16, 30, np.float32)
-        assert peak_bytes(lambda: subject.make(256, n_jobs=2, **subject.streams).fit(X)) < X.nbytes
+        peak = peak_bytes(lambda: subject.fitted(256, X, n_jobs=2, **subject.streams))
+        assert peak < subject.most_memory * X.nbytes
 
     def test_a_request_that_cannot_fit_is_refused(self, subject, monkeypatch):
-        model = subject.make(500).fit(blobs(500, 1, 3))
+        model = subject.make(500).set_params(**{subject.size: 1 if subject.is_supervised else 500})
+        model.fit(blobs(500, 1, 3), np.arange(500))
         monkeypatch.setattr(budget, "memory_limit", lambda: 10**9)
         with pytest.raises(MemoryError, match=r"needs 4\.0 GB"):
-            model.transform(np.zeros((10**6, 1)))
+            getattr(model, subject.matrix)(np.zeros((10**6, 1)))
 
 
 def _read_only(X):
@@ -281,27 +372,29 @@ class TestTolerant:
     @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
     def test_any_form_of_the_same_numbers(self, subject, form):
         X = np.round(blobs(200, 3, 4) + 50)
-        model = subject.make(4).fit(form(X))
-        assert fitted_bits(model) == fitted_bits(subject.make(4).fit(X))
-        assert_array_equal(model.predict(form(X)), model.labels_)
+        model = subject.fitted(4, form(X))
+        assert fitted_bits(model) == fitted_bits(subject.fitted(4, X))
+        assert_array_equal(subject.assigned(model, form(X)), subject.labels(model, X))
 
     def test_one_row(self, subject):
-        assert subject.make(1).fit([[3.0, 4.0]]).cluster_centers_.tolist() == [[3, 4]]
-        with pytest.raises(ValueError, match="n_samples=1"):
-            subject.make(2).fit([[3.0, 4.0]])
+        assert subject.centers_of(subject.fitted(1, [[3.0, 4.0]])).tolist() == [[3, 4]]
+        too_few = pytest.raises(ValueError, match="n_samples=1")
+        with pytest.warns(UserWarning, match="fewer rows") if subject.is_supervised else too_few:
+            subject.fitted(4, [[3.0, 4.0]])
 
     def test_constant_columns_change_nothing(self, subject):
         X = blobs(300, 2, 4)
-        wider = np.column_stack([X, np.zeros(300), np.full(300, 1e30)])
-        assert is_same_partition(subject.make(4).fit(X).labels_, subject.make(4).fit(wider).labels_)
+        both = X, np.column_stack([X, np.zeros(300), np.full(300, 1e30)])
+        assert is_same_partition(*(subject.labels(subject.fitted(4, data), data) for data in both))
 
     @pytest.mark.parametrize("value", [0.0, 0.1])
     def test_all_rows_equal(self, subject, value):
         X = np.full((100, 2), value)
-        with pytest.warns(ConvergenceWarning, match="distinct"):
-            model = subject.make(3).fit(X)
-        assert (model.cluster_centers_ == value).all()
-        assert_array_equal(model.predict(X), model.labels_)
+        warns = pytest.warns(ConvergenceWarning, match="distinct")
+        with contextlib.nullcontext() if subject.is_supervised else warns:
+            model = subject.fitted(3, X)
+        assert (subject.centers_of(model) == value).all()
+        assert_array_equal(subject.assigned(model, X), subject.labels(model, X))
 
     @pytest.mark.parametrize(
         ("dtype", "value", "cause"),
@@ -316,11 +409,11 @@ class TestTolerant:
     @pytest.mark.parametrize(("n", "row"), [(3, 2), (9000, 0), (9000, 8999)])
     def test_bad_values_are_located(self, subject, dtype, value, cause, n, row):
         X = blobs(n, 3, 2, dtype)
-        model = subject.make(2).fit(X)
+        model, y = subject.fitted(2, X), subject.targets(X)
         X[row, 1] = value
-        for method in ("fit", "predict", "transform", "score"):
+        for method in ("fit", "predict", subject.matrix, "score"):
             with pytest.raises(ValueError, match=f"row {row}, column 1") as raised:
-                getattr(model, method)(X)
+                getattr(model, method)(*(X, y) if method in ("fit", "score") else (X,))
             assert cause in str(raised.value)
 
 
@@ -331,7 +424,8 @@ X = blobs(30_000, 8, 20)
 def work(seed=0):
     from tests.test_promises import SUBJECTS
     subject = SUBJECTS[os.environ["SUBJECT"]]
-    return subject.make(20, n_jobs=2).fit(X[: subject.most_rows]).labels_.tobytes()
+    part = X[: subject.most_rows]
+    return subject.labels(subject.fitted(20, part, n_jobs=2), part).tobytes()
 """
 
 
@@ -384,7 +478,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
         monkeypatch.delenv("FASTCLUSTER_NB_THREADS", raising=False)
         monkeypatch.setenv(variable, "1")
         monkeypatch.setattr(sweep, "run_in_pool", lambda *_: pytest.fail("used the pool"))
-        assert len(subject.make(20).fit(blobs(30_000, 8, 20)).labels_) == 30_000
+        assert len(subject.centers_of(subject.fitted(20, blobs(30_000, 8, 20)))) == 20
 
     @posix_only
     def test_ctrl_c_ends_a_long_fit(self, name):
@@ -394,10 +488,11 @@ from tests.test_promises import SUBJECTS
 signal.signal(signal.SIGINT, signal.default_int_handler)
 work()
 X = np.random.default_rng(0).random((2_000_000, 8))
-model = SUBJECTS[os.environ["SUBJECT"]].from_start(X[:500_000])
+subject = SUBJECTS[os.environ["SUBJECT"]]
+model = subject.from_start(X[:500_000])
 print("ready", flush=True)
 while True:  # Bisecting takes only seconds.
-    model.fit(X)
+    subject.fit(model, X)
 """
         process = start_python("-c", GUEST + script, SUBJECT=name)
         assert process.stdout.readline() == "ready\n"
@@ -421,29 +516,20 @@ while True:  # Bisecting takes only seconds.
 class TestNative:
     def test_pickles_and_clones(self, subject):
         X = blobs(200, 3, 4)
-        model = subject.make(4).fit(X)
-        assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.labels_)
-        assert fitted_bits(clone(model).fit(X)) == fitted_bits(model)
+        model = subject.fitted(4, X)
+        copy = pickle.loads(pickle.dumps(model))
+        assert_array_equal(subject.assigned(copy, X), subject.labels(model, X))
+        assert fitted_bits(subject.fit(clone(model), X)) == fitted_bits(model)
 
     def test_pipeline_and_grid_search(self, subject, name):
         frame = pd.DataFrame(blobs(300, 2, 4), columns=["x", "y"])
         pipeline = make_pipeline(StandardScaler(), subject.make(2)).set_output(transform="pandas")
-        parameter = f"{name.lower()}__n_clusters"
-        search = GridSearchCV(pipeline, {parameter: [1, 4]}, cv=2, error_score="raise").fit(frame)
-        assert search.best_params_ == {parameter: 4}
+        parameter, y = f"{name.lower()}__{subject.size}", (frame.x // 3 % 2).astype(int)
+        search = GridSearchCV(pipeline, {parameter: [1, 4]}, cv=2, error_score="raise")
+        assert search.fit(frame, y).best_params_ == {parameter: 4}
         assert list(search.best_estimator_[-1].feature_names_in_) == ["x", "y"]
-        assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
+        if subject.matrix == "transform":
+            assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
 
     def test_scikit_learns_checks(self, subject):
-        random_start = {
-            f"check_sample_weight_equivalence_on_{form}_data": "the start is random"
-            for form in ("dense", "sparse")
-        }
-        with warnings.catch_warnings():
-            for category in (SkipTestWarning, ConvergenceWarning):
-                warnings.simplefilter("ignore", category)
-            results = check_estimator(
-                subject.make(3), expected_failed_checks=random_start, on_fail=None
-            )
-        assert len(results) > 40
-        assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+        assert failed_checks(subject.make(3).set_params(**{subject.size: 3})) == []

@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastcluster_nb as fc
 from benchmarks import naive
+from fastcluster_nb._engine import pieces
 from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
-from fastcluster_nb._fuzzy import descent
 from fastcluster_nb._fuzzy.descent import FuzzyPasses, FuzzyState
 
 from ..helpers import blobs, column, is_same_partition, peak_bytes, some_rows
@@ -110,7 +110,7 @@ def test_blocks_rounds_and_shares_agree(m, monkeypatch):
     assert_array_equal(step(SlicedRows(X, X.dtype, weights, block_bytes=1)), whole)
     for share in on_shares(step, X, [0, 10, 9000], weights):
         assert_allclose(share, whole, atol=1e-12)
-    monkeypatch.setattr(descent, "COST_PER_CALL", 1)
+    monkeypatch.setattr(pieces, "COST_PER_CALL", 1)
     assert_array_equal(step(ArrayRows(X, weights)), whole)
 
 

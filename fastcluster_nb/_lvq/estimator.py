@@ -76,7 +76,7 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
     epsilon : float from 0 to 1, default=0.02
         For LVQ3, the share of the rate at which two right prototypes approach a row.
     verbose : int, default=0
-        If positive, show progress bars on stderr.
+        If positive, `fit` shows progress bars on stderr.
     random_state : int, RandomState, Generator or None, default=None
     n_jobs : int or None, default=None
         The number of threads for the start and for predictions; by default all that this job may
@@ -268,7 +268,7 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.components_)
+        return int(self.n_features_in_)
 
     def _check_lesson(self) -> Lesson:
         rate = self.learning_rate
@@ -309,10 +309,12 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         name, given = "prototypes_per_class", self.prototypes_per_class
         if not isinstance(given, Mapping):
             counts = [check_count(name, given, alternative="a mapping or ")] * len(classes)
-        elif missing := [label for label in classes.tolist() if label not in given]:
-            raise ValueError(f"{name} has no entry for the class {missing[0]!r}.")
         else:
-            counts = [check_count(f"{name}[{label!r}]", given[label]) for label in classes.tolist()]
+            counts = []
+            for label, plain in zip(classes, classes.tolist(), strict=True):  # They may hash apart.
+                if label not in given and plain not in given:
+                    raise ValueError(f"{name} has no entry for the class {plain!r}.")
+                counts.append(check_count(f"{name}[{plain!r}]", given.get(label, given.get(plain))))
         k, d = sum(counts), data.rows.n_features
         n_bytes = 8 * _COPIES * d * (k + d * self._learns_metric())
         require_memory(n_bytes, f"Fitting {k:,} prototypes of {d:,} features by {self.rule}")
@@ -380,5 +382,5 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
 
 
 # Not as decorators, since `set_output` wraps these methods as the class is made, and would undo it.
-for _name in ("transform", "fit_transform"):
+for _name in ("transform", "fit_transform", "get_feature_names_out"):
     setattr(LVQ, _name, available_if(LVQ._learns_metric)(getattr(LVQ, _name)))

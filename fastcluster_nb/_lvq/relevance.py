@@ -16,17 +16,19 @@ class Standard(NamedTuple):
     weight: float
     mean: np.ndarray
     variances: np.ndarray
+    precision: float = 0.0  # Of the rows' type.
 
     @property
     def scales(self) -> np.ndarray:
-        """0 for a constant feature, which then has no part in the metric."""
-        return 1 / np.sqrt(np.where(self.variances > 0, self.variances, np.inf))
+        """0 for a feature that is constant but for rounding. It has no part in the metric."""
+        deviations = np.sqrt(self.variances)
+        return 1 / np.where(deviations > self.precision * np.abs(self.mean), deviations, np.inf)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.mean) * self.scales
 
     def including(self, rows: Rows) -> "Standard":
-        weight, mean, variances = self
+        weight, mean, variances, _ = self
         step = 1 + _CELLS_AT_ONCE // rows.n_features
         for block in rows.blocks():
             for first in range(0, block.n_rows, step):
@@ -43,7 +45,7 @@ class Standard(NamedTuple):
                 part, move = mass / weight, anchor + shift - mean
                 variances = part * own + (1 - part) * (variances + part * move * move)
                 mean = mean + part * move
-        return Standard(weight, mean, variances)
+        return Standard(weight, mean, variances, 2 * float(np.finfo(rows.dtype).eps))
 
 
 class LearnedMetric(NamedTuple):

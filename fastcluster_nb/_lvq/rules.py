@@ -26,16 +26,26 @@ step = method("step")
 _LARGEST_PULL = 0.5  # The gradient has no bound where two prototypes and the row nearly meet.
 
 
+@inline
+def _tamed(rate: float, sq_distance: float, sq_reach: float) -> float:
+    """The rate at which a row beyond the reach moves a prototype no further than one at it."""
+    return rate if sq_distance <= sq_reach else rate * math.sqrt(sq_reach / sq_distance)
+
+
 class Lvq1(NamedTuple):
+    sq_reach: float
+
     def step(self, book: Codebook, x: np.ndarray, label: float, rate: float) -> None:
         measure_sq_distances(book.prototypes, x, book.sq_distances)
-        winner, _ = nearest(book, NO_CLASS, False)
+        winner, least = nearest(book, NO_CLASS, False)
+        rate = _tamed(rate, least, self.sq_reach)
         move_towards(book.prototypes[winner], x, rate if book.classes[winner] == label else -rate)
 
 
 class Lvq3(NamedTuple):
     """With an epsilon of 0 it is LVQ2.1."""
 
+    sq_reach: float
     least_sq_ratio: float  # Of the two least distances, for the row to be in the window.
     epsilon: float
 
@@ -50,6 +60,7 @@ class Lvq3(NamedTuple):
         )
         if runner_up == np.inf:
             return
+        rate = _tamed(rate, least, self.sq_reach)
         if is_first_right != is_second_right and least > self.least_sq_ratio * runner_up:
             move_towards(book.prototypes[first], x, rate if is_first_right else -rate)
             move_towards(book.prototypes[second], x, rate if is_second_right else -rate)

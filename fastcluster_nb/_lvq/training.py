@@ -21,6 +21,7 @@ RULES = {
     "lvq2.1": (0.03, 150.0),
     "lvq3": (0.03, 150.0),
 }
+_REMOTE = 25.0  # Times the typical total. At an automatic rate, rows beyond it count for less.
 _SAMPLE_ROWS = 512
 _ROWS_AT_ONCE, _CELLS_AT_ONCE, _COST_AT_ONCE = 4096, 1 << 17, 2e8  # The last is for Ctrl-C.
 
@@ -146,7 +147,8 @@ class Trainer:
             return Gmlvq(lesson.beta, typical, lesson.metric_rate, omega, np.ones(1), *scratch)
         if lesson.rule == "glvq":
             return Glvq(lesson.beta, typical)
+        sq_reach = _REMOTE * typical if lesson.learning_rate is None else np.inf
         if lesson.rule == "lvq1":
-            return Lvq1()
+            return Lvq1(sq_reach)
         ratio = (1 - lesson.window) / (1 + lesson.window)
-        return Lvq3(ratio * ratio, lesson.epsilon if lesson.rule == "lvq3" else 0.0)
+        return Lvq3(sq_reach, ratio * ratio, lesson.epsilon if lesson.rule == "lvq3" else 0.0)

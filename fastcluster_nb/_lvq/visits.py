@@ -28,7 +28,7 @@ def list_visits(rows: Rows, phase: float = 0.5) -> np.ndarray:
         return np.arange(rows.n_rows)
     n_visits, ends = count_visits(rows), np.cumsum(rows.weights)
     ends = np.minimum(ends * (n_visits / ends[-1]) + phase, n_visits).astype(np.int64)
-    return np.repeat(np.arange(rows.n_rows), np.diff(ends, prepend=0))
+    return np.repeat(np.arange(rows.n_rows, dtype=np.uint32), np.diff(ends, prepend=0))
 
 
 def decay(schedule: str, steps: np.ndarray, n_steps: int | None, n_prototypes: int) -> np.ndarray:

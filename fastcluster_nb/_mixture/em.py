@@ -1,4 +1,4 @@
-"""Expectation-maximisation with restarts, as a step from one state to the next, and stepwise EM."""
+"""Expectation-maximisation with restarts, as a step from one state to the next."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,14 +6,8 @@ from typing import Any, NamedTuple
 from .._base.progress import Progress
 from .._base.randomness import make_generator
 from .._kmeans.points import Points
-from .gaussians import Mixture
 from .maximisation import Estimate, Maximiser
-from .moments import Moments
 from .starts import MixtureStart, first_estimate
-
-# Batch t of equal ones has the weight t^-0.6. Convergence needs a power above 1/2, and the lower it
-# is, the sooner the poor responsibilities of early batches are forgotten.
-_FORGETTING = 0.6
 
 
 class EmSettings(NamedTuple):
@@ -70,7 +64,7 @@ class EmFit:
             self._progress.begin(f"EM {run}/{settings.n_init}", settings.max_iter)
         if not ascent.converged and len(ascent.lower_bounds) < settings.max_iter:
             mixture = ascent.estimate.mixture
-            estimate, bound = self._maximiser.update(mixture, mixture.means)
+            estimate, bound = self._maximiser.update(mixture, mixture.means, ascent.estimate.ridge)
             converged = abs(bound - ascent.lower_bound) < settings.tol
             self._progress.advance()
             bounds = *ascent.lower_bounds, bound
@@ -88,27 +82,3 @@ class EmFit:
             state = self.step(state)
         assert state.best is not None
         return state.best
-
-
-class Stream(NamedTuple):
-    """What stepwise EM (Cappé and Moulines 2009) carries from batch to batch."""
-
-    moments: Moments | None = None
-    seen_weight: float = 0.0
-    largest_batch: float = 0.0
-
-
-def learn_batch(
-    stream: Stream, mixture: Mixture, maximiser: Maximiser
-) -> tuple[Stream, Estimate, float]:
-    """The stream and estimate after the maximiser's rows, and their mean log-likelihood before."""
-    past, weight = stream.moments, maximiser.total_weight
-    if past is None:
-        stream = Stream()
-    seen, largest = stream.seen_weight + weight, max(stream.largest_batch, weight)
-    if past is not None:
-        # The memory is measured in the largest batches, so that a small one cannot wipe it.
-        remembered = max(0.0, largest * (seen / largest) ** _FORGETTING - weight)
-        past = past._replace(counts=past.counts * (remembered / past.counts.sum()))
-    estimate, bound = maximiser.update(mixture, mixture.means, past)
-    return Stream(estimate.moments, seen, largest), estimate, bound

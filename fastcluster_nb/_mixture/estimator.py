@@ -34,17 +34,17 @@ from .attributes import (
     public_attributes,
     read_mixture,
 )
-from .em import Ascent, EmFit, EmSettings, Stream, learn_batch
+from .em import Ascent, EmFit, EmSettings
 from .gaussians import COVARIANCE_TYPES, Form, Mixture
 from .maximisation import Estimate, Maximiser
 from .moments import count_distinct
 from .passes import MixturePasses
 from .sampling import draw_rows
-from .starts import METHODS, MixtureStart, first_estimate
+from .starts import METHODS, MixtureStart
+from .streaming import Opening, Stream, learn_batch
 
-_PARAMETER_COPIES = (
-    14  # The most float64 arrays of the covariances' shape that a fit holds at once.
-)
+# The most float64 arrays of the covariances' shape that a fit holds at once.
+_PARAMETER_COPIES = 14
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):
@@ -59,8 +59,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     tol : float, default=1e-3
         A run ends when the mean log-likelihood changes by less than this.
     reg_covar : float or "auto", default="auto"
-        A number is added to every variance. "auto" adds a millionth of each variance to itself,
-        with a floor for components that have collapsed, so the features' units do not matter.
+        A number is added to every variance. "auto" adds a millionth of each feature's variance
+        within the components, so the features' units do not matter.
     max_iter : int, default=100
         With 0, the result is the start.
     n_init : int, default=1
@@ -110,7 +110,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     ([1.0, 12.0], [0, 1])
     """
 
-    _stream = Stream()
+    _stream: Stream | None = None
+    _checksum = 0  # Of the mixture that `_stream` led to.
 
     def __init__(
         self,
@@ -157,13 +158,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         settings, resumed = self._check_settings(data, maximiser.form), None
         if resumes:
             bound = getattr(self, "lower_bound_", -math.inf)
-            resumed = Ascent(Estimate.of(read_mixture(self, maximiser.form)), bound)
+            mixture, stream = self._resume(maximiser.form)
+            resumed = Ascent(Estimate.of(mixture)._replace(ridge=stream.ridge), bound)
             settings = settings._replace(n_init=1)
         with Progress(check_verbose(self.verbose)) as progress:
             best = EmFit(points, maximiser, settings, progress).run(resumed)
-        weight = maximiser.total_weight
         self._publish(X, data, maximiser.form, best.estimate, not resumes)
-        self._stream = Stream(best.estimate.moments, weight, weight)
+        self._stream = Stream.after(best.estimate, maximiser.total_weight)
         self.lower_bound_, self.lower_bounds_ = best.lower_bound, list(best.lower_bounds)
         self.n_iter_, self.converged_ = len(best.lower_bounds), best.converged
         moments = best.estimate.moments
@@ -198,21 +199,20 @@ class GaussianMixture(DensityMixin, BaseEstimator):
     ) -> Self:
         """Take one step of stepwise EM on a batch, whose weight falls as more are seen.
 
-        The first batch, unless `fit` came before, also gives the start. `labels_`,
+        The first batches, unless `fit` came before, also give the start. `labels_`,
         `log_likelihood_` and `lower_bound_` then describe the latest batch, and `n_iter_` counts
         it.
         """
         resumes = self.__sklearn_is_fitted__()
         data, points, maximiser = self._check_fit(X, sample_weight, resumes)
         settings = self._check_settings(data, maximiser.form)
+        mixture, stream = None, Stream(Opening(settings.start))
         if resumes:
-            mixture, stream = read_mixture(self, maximiser.form), self._stream
-        else:
-            generator = make_generator(self.random_state)
-            with Progress(check_verbose(self.verbose)) as progress:
-                start = first_estimate(settings.start, points, maximiser, generator, progress)
-            mixture, stream = start.mixture, Stream()
-        stream, estimate, bound = learn_batch(stream, mixture, maximiser)
+            mixture, stream = self._resume(maximiser.form)
+        with Progress(check_verbose(self.verbose)) as progress:
+            stream, estimate, bound = learn_batch(
+                stream, mixture, points, maximiser, self.random_state, progress
+            )
         self._publish(X, data, maximiser.form, estimate, not resumes)
         self._stream = stream
         self.converged_ = abs(self.log_likelihood_ - bound) < settings.tol
@@ -338,13 +338,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             self.random_state,
         )
 
+    def _resume(self, form: Form) -> tuple[Mixture, Stream]:
+        """Attributes that no step has led to, as when users set them, are a start and no more."""
+        mixture = read_mixture(self, form)
+        if self._stream and self._stream.moments and self._checksum == mixture.checksum():
+            return mixture, self._stream
+        return mixture, Stream(Opening(MixtureStart("", *(part.copy() for part in mixture))))
+
     def _publish(self, X: Any, data: Data, form: Form, estimate: Estimate, is_new: bool) -> None:
         """Only this changes the estimator, so a failed or interrupted fit leaves it as it was."""
         rows, attributes = data.rows, public_attributes(estimate, form, data.rows.dtype)
         labels = np.empty(rows.n_rows, np.int64)
         passes = MixturePasses(rows, form, check_n_jobs(self.n_jobs))
-        total = passes.assess(read_mixture(SimpleNamespace(**attributes), form), labels=labels)
+        mixture = read_mixture(SimpleNamespace(**attributes), form)
+        total = passes.assess(mixture, labels=labels)
         if is_new or not hasattr(self, "n_features_in_"):
             check_features(self, X, data.array, reset=True)
         self.__dict__.update(attributes)
         self.labels_, self.log_likelihood_ = labels, total / rows.total_weight()
+        self._checksum = mixture.checksum()

@@ -5,6 +5,7 @@ the components: (k, d, d) if full, (1, d, d) if tied, (k, d) if diagonal and (k,
 """
 
 import math
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,9 @@ class Mixture(NamedTuple):
     weights: np.ndarray
     means: np.ndarray
     whiteners: np.ndarray
+
+    def checksum(self) -> int:
+        return zlib.crc32(b"".join(part.tobytes() for part in self))
 
     def log_peaks(self) -> np.ndarray:
         """The logarithm of each component's weight times its density at its mean."""

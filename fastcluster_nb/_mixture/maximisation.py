@@ -15,8 +15,9 @@ from .gaussians import (
     square_roots,
     times_transposes,
 )
-from .moments import Moments, merge, outer_products, pooled_as, ratios, regularise
+from .moments import Moments, merge, outer_products, pooled_as, ratios
 from .passes import NEGLIGIBLE, MixturePasses, Source, Sums
+from .ridge import choose_ridge
 
 _MOST_PASSES = 4  # Each gains 15 digits on a mean. Three make a constant feature's variance 0.
 _ROUNDING = 1e-13  # Of a sum, relative to its terms.
@@ -29,6 +30,7 @@ class Estimate(NamedTuple):
     mixture: Mixture
     covariances: np.ndarray
     moments: Moments | None = None
+    ridge: np.ndarray | None = None  # What the diagonals of the covariances have had added.
 
     @classmethod
     def of(cls, mixture: Mixture) -> "Estimate":
@@ -56,12 +58,17 @@ class Maximiser:
         self._whole: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def update(
-        self, source: Source, anchors: np.ndarray, past: Moments | None = None
+        self,
+        source: Source,
+        anchors: np.ndarray,
+        held: np.ndarray | None = None,
+        past: Moments | None = None,
     ) -> tuple[Estimate, float]:
         """The best mixture for the responsibilities that `source` gives, and its own mean score.
 
         It is one pass, unless a mean moves so far from its anchor, or a weight falls so far, that
-        the sums have lost digits. Then they are taken again, about the new means.
+        the sums have lost digits. Then they are taken again, about the new means. `held` is the
+        last ridge, and `past` has the moments of any other rows to count in.
         """
         priors = source.weights if isinstance(source, Mixture) else np.zeros(self.form.k)
         least_shares = NEGLIGIBLE * priors
@@ -71,17 +78,31 @@ class Maximiser:
             anchors[np.abs(anchors) < _ROUNDING * np.abs(shifts)] = 0
             moments = Moments(sums.counts, anchors, spreads)
             moments = moments if past is None else merge(past, moments)
-            covariances, added = regularise(self.form, moments, self.reg_covar)
+            covariances, ridge = self._regularise(moments, held)
             counts = moments.counts + self._least_count
-            shares = ratios(sums.counts, pooled_as(counts, covariances))
+            shares = ratios(sums.counts, pooled_as(moments.counts, covariances))
             cancelled = shifts * shifts * shares[:, None]
-            allowed = _MOST_CANCELLED * diagonals(covariances) + added / _MOST_ERROR
+            allowed = _MOST_CANCELLED * diagonals(covariances) + ridge / _MOST_ERROR
             dropped = least_shares * self.total_weight
             if (cancelled <= allowed).all() and (dropped <= _MOST_ERROR * counts).all():
                 break
             least_shares = np.minimum(least_shares, NEGLIGIBLE * counts / self.total_weight)
         mixture = Mixture(counts / counts.sum(), moments.means, self.whiten(covariances))
-        return Estimate(mixture, covariances, moments), sums.log_likelihood / self.total_weight
+        return Estimate(
+            mixture, covariances, moments, ridge
+        ), sums.log_likelihood / self.total_weight
+
+    def _regularise(
+        self, moments: Moments, held: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        spreads, is_spherical = moments.spreads, self.form.covariance_type == "spherical"
+        covariances = spreads.mean(axis=1, keepdims=True) if is_spherical else spreads.copy()
+        if self.reg_covar is None:
+            ridge = choose_ridge(moments, covariances, held, self.rows.dtype)
+        else:
+            ridge = np.full(covariances.shape[:2], self.reg_covar)
+        diagonals(covariances)[:] += ridge
+        return covariances, ridge
 
     def whiten(self, covariances: np.ndarray) -> np.ndarray:
         try:
@@ -89,9 +110,10 @@ class Maximiser:
         except NotPositiveError as error:
             is_tied = self.form.covariance_type == "tied"
             owner = "them all" if is_tied else f"component {error.component}"
+            setting = '"auto"' if self.reg_covar is None else self.reg_covar
             raise ValueError(  # It opens as scikit-learn's does.
                 "Fitting the mixture model failed because some components have ill-defined "
-                f"empirical covariance: with reg_covar={self.reg_covar}, that of {owner} is "
+                f"empirical covariance: with reg_covar={setting}, that of {owner} is "
                 "singular. Its rows are too few, equal or collinear. "
                 'Use reg_covar="auto", or a larger number.'
             ) from None

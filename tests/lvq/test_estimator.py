@@ -52,10 +52,16 @@ def test_the_units_of_the_data_do_not_matter(rule):
     assert_array_equal(scaled.predict(X * units), plain.predict(X))
 
 
-def test_a_remote_row_does_not_drag_the_prototypes():
+@pytest.mark.parametrize("rule", ["glvq", "lvq1", "lvq2.1", "lvq3"])
+def test_a_remote_row_does_not_drag_the_prototypes(rule):
     start = make(max_iter=0).fit(X, Y).prototypes_
-    model = make(init=start).fit(np.vstack([X, np.full(6, 1e9)]), [*Y, 0])
-    assert model.score(X, Y) > make().fit(X, Y).score(X, Y) - 0.01
+    model = make(1, rule, init=start).fit(np.vstack([X, np.full(6, 1e9)]), [*Y, 0])
+    assert model.score(X, Y) > make(1, rule).fit(X, Y).score(X, Y) - 0.02
+
+
+def test_a_mapping_may_have_dates_as_keys():
+    y = Y.astype("datetime64[ns]")
+    assert len(make(dict.fromkeys(np.unique(y), 2)).fit(X, y).prototypes_) == 6
 
 
 @pytest.mark.parametrize(
@@ -166,6 +172,10 @@ class TestLearnedMetric:
         assert_array_equal(
             model.apply(rows), naive.nearest(images, model.transform(model.prototypes_))
         )
+
+    def test_rounding_in_a_constant_feature_is_not_learned(self):
+        rows = np.column_stack([X, np.where(Y == 0, 0.3, 0.1 + 0.2)])
+        assert make(rule="gmlvq").fit(rows, Y).feature_relevances_[-1] == 0
 
     def test_only_gmlvq_transforms(self):
         frame = pd.DataFrame(X.astype(np.float32), columns=list("abcdef"))

@@ -171,6 +171,21 @@ class TestPartialFit:
             model.partial_fit(rows[first : first + batch_rows])
         assert model.score(rows) > whole.score(rows) - 0.02
 
+    @pytest.mark.parametrize("batch_rows", [4, 10, 32])
+    def test_small_first_batches_starve_no_component(self, batch_rows):
+        rows, model = blobs(1600, 5, 4), fc.GaussianMixture(4, random_state=0)
+        for batch in np.split(rows, 1600 // batch_rows):
+            model.partial_fit(batch)
+        assert (
+            model.score(rows) > fc.GaussianMixture(4, random_state=0).fit(rows).score(rows) - 0.05
+        )
+
+    def test_edited_attributes_are_a_new_start(self):
+        model = fc.GaussianMixture(3, random_state=0).fit(X).set_params(n_components=2)
+        model.weights_, model.means_ = np.full(2, 0.5), model.means_[:2] + 100
+        model.precisions_cholesky_ = model.precisions_cholesky_[:2]
+        assert model.partial_fit(X[:200] + 100).means_.min() > 90
+
     def test_a_small_batch_does_not_undo_a_fit(self):
         model = fc.GaussianMixture(5, random_state=0).fit(X)
         assert model.log_likelihood_ - model.partial_fit(X[:2]).score(X) < 1e-3

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits, load_iris
+from sklearn.base import clone
+from sklearn.datasets import load_digits, load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 
 import fastcluster_nb as fc
 from fastcluster_nb._mixture.starts import METHODS
@@ -128,3 +130,44 @@ def test_a_row_whose_likelihood_overflows_is_named(method):
     model = fit(blobs(100, 2, 2) * 1e-100, 2)
     with pytest.raises(ValueError, match=r"Row 1 of X .* overflows"):
         getattr(model, method)([[0, 0], [1e100, -1e100]])
+
+
+@pytest.mark.parametrize("d", [3, 10, 50])
+def test_collinear_features_favour_no_component(d):
+    X, y = make_blobs(1000, 2, centers=[[0, 0], [0, 5]], cluster_std=[0.4, 1.5], random_state=0)
+    assert adjusted_rand_score(y, fit(X @ noise(2, d), 2).labels_) > 0.97
+
+
+@pytest.mark.parametrize("d", [3, 17])
+def test_collinear_features_converge_as_the_one_behind_them_does(d):
+    x = noise(2000, 1) * 1000
+    model = fit(x * np.arange(1, d + 1), 5)
+    assert model.n_iter_ == fit(x, 5).n_iter_
+    assert np.diff(model.lower_bounds_).min() > 0
+
+
+@pytest.mark.parametrize(("kind", "least"), [("full", 0.55), ("diag", 0.3)])
+def test_discrete_features_cluster_well_at_any_scale_of_the_weights(kind, least):
+    X, y = load_digits(return_X_y=True)
+    model = fit(X, 10, kind)
+    assert adjusted_rand_score(y, model.labels_) > least
+    assert_array_equal(clone(model).fit_predict(X, sample_weight=2.0**-20), model.labels_)
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct")
+@pytest.mark.parametrize("seed", [87, 246])
+def test_components_that_die_among_repeated_rows(seed):
+    generator = np.random.RandomState(seed)
+    X = generator.randn(3, 9)[generator.randint(3, size=65)]
+    assert fc.GaussianMixture(9, init_params="random", random_state=seed).fit(X).converged_
+
+
+@every_type
+def test_a_fill_value_swamps_nothing(kind):
+    model = fit(np.vstack([noise(1000, 2), np.full((3, 2), 1e36)]), 2, kind)
+    assert_allclose(variances(model)[model.labels_[0]], 1, rtol=0.1)
+
+
+def test_rounding_the_means_to_float32_costs_little():
+    model = fit((noise(17, 1) * np.ones(8) + np.linspace(1e5, 1e6, 8)).astype(np.float32), 3)
+    assert model.log_likelihood_ > model.lower_bound_ - 1

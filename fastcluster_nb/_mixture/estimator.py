@@ -267,6 +267,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             as_floats(self.means_, "means_", (form.k, form.d)),
             in_working_shape(self.covariances_, "covariances_", form),
             make_generator(self.random_state),
+            check_n_jobs(self.n_jobs),
         )
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -119,7 +119,8 @@ def test_samples_have_the_models_moments(kind):
     found = naive.maximise(rows, np.eye(3)[components], "full", 0)
     for sampled, expected in zip(found, (ours.weights_, ours.means_, matrices(ours)), strict=True):
         assert_close(sampled, expected, 0.02)
-    assert_array_equal(ours.sample(5)[0], ours.sample(5)[0])
+    assert_array_equal(ours.set_params(n_jobs=1).sample(200_000)[0], rows)
+    assert len(np.unique(rows[:, 0])) == len(rows)
 
 
 def test_a_model_put_together_by_hand_answers_as_in_scikit_learn():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .datasets import Documents, Generated, Real
+from .density import Bandwidth, Cutting, Peaks, Shift
 from .distances import Neighbors, Pairwise, Radius, Silhouette
 from .kmeans import Fit, Query, Seed
 from .kmeans_variants import Bisecting, Fuzzy, MiniBatch, Refined, Spherical
@@ -59,6 +60,10 @@ _WIDE_PEERS, _SPARSE_PEERS = ("scikit-learn", "intelex", "faiss", "superkmeans")
 _NO_WORSE = {"target": 5, "most_excess": 0}
 _SKIN, _ROUND = Real("skin", "float64"), Generated(100_000, 32, 16, "float64")
 _DIGITS, _NO_BASELINE = Real("pendigits", "float64", 8244, "y"), ("ours", "scikit-learn")
+_CHAMELEON, _PENS = Real("chameleon_t7_10k", "float64"), Real("pendigits", "float64")
+_MILLION, _ALONE = Generated(1_000_000, 2, 15, "float64", 8), ("ours",)
+_SUBTRACTIVE, _MOUNTAIN = Cutting("SubtractiveClustering"), Cutting("MountainClustering")
+_SOME_CITIES, _GIGABYTE = Real("world_cities", "float64", 100_000), {"most_memory": 1000 / 16}
 
 CASES = {
     "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
@@ -141,6 +146,31 @@ CASES = {
     "lvq-blobs": Case(_ODD, Training(3)),
     "lvq-lvq3": Case(_MEDIUM, Training(25, "lvq3")),
     "lvq-predict": Case(_MEDIUM, Classifying(25), target=2),
+    "peaks-chameleon": Case(_CHAMELEON, Peaks(9), target=150),
+    "peaks-pendigits": Case(_PENS, Peaks(10), target=75),
+    "peaks-15000": Case(_MILLION._replace(n_rows=15_000), Peaks(15), has_baseline=False),
+    "peaks-blobs": Case(_ODD._replace(dtype="float64"), Peaks(15)),
+    "peaks-glove": Case(Real("glove_100", "float64", 10_000), Peaks(15), has_baseline=False),
+    "peaks-small": Case(Generated(300, 2, 3, "float64"), Peaks(3), target=1),
+    "peaks-million-cutoff": Case(_MILLION, Peaks(15, "cutoff", _ALONE), **_GIGABYTE),
+    "peaks-million-gaussian": Case(_MILLION, Peaks(15, "gaussian", _ALONE), **_GIGABYTE),
+    "peaks-million-knn": Case(_MILLION, Peaks(15, "knn", _ALONE), **_GIGABYTE),
+    "peaks-100000-knn": Case(_MILLION._replace(n_rows=100_000), Peaks(15, "knn", _ALONE)),
+    "subtractive-chameleon": Case(_CHAMELEON, _SUBTRACTIVE, target=30),
+    "subtractive-cube": Case(Generated(50_021, 3, 9, "float64"), _SUBTRACTIVE, target=30),
+    "subtractive-pendigits": Case(_PENS, _SUBTRACTIVE, target=30),
+    "subtractive-million": Case(_MILLION, Cutting("SubtractiveClustering", _ALONE)),
+    "mountain-cities": Case(_CITIES, _MOUNTAIN, target=10),
+    "mountain-blobs": Case(Generated(20_011, 4, 9, "float32"), _MOUNTAIN, target=10),
+    "shift-cities": Case(
+        _SOME_CITIES, Shift(8, True, ("ours", "mlpack", "scikit-learn")), target=3
+    ),
+    "shift-every-row": Case(
+        Generated(3001, 2, 9, "float64", 8), Shift(2, False, (*_NO_BASELINE, "naive"))
+    ),
+    "shift-pendigits": Case(Real("pendigits", "float64", 3000), Shift(None, False), target=2),
+    "shift-small": Case(Generated(200, 2, 3, "float64"), Shift(None), target=1),
+    "shift-bandwidth": Case(_CHAMELEON, Bandwidth(), target=2),
     "medoids-matrix-10": Case(_PENDIGITS, Medoids(10, "C"), target=4, most_excess=0.01),
     "medoids-matrix-100": Case(_PENDIGITS, Medoids(100, "C"), target=4, most_excess=0.01),
     "medoids-fortran-100": Case(_PENDIGITS, Medoids(100, "F"), target=4, most_excess=0.01),

@@ -19,6 +19,8 @@ _ROW = "  {:<14}{:>12}{:>10}{:>18}{:>12}"
 def _verdicts(name: str, results: dict[str, Measurement]) -> list[tuple[str, bool]]:
     case, ours, verdicts = CASES[name], results["ours"], []
     peers = {peer: result for peer, result in results.items() if peer not in ("ours", "naive")}
+    if set(case.contenders) == {"ours", "naive"} and "naive" in results:  # There is no peer.
+        peers = {"naive": results["naive"]}
     if case.target and peers:
         fastest = min(peers, key=lambda peer: peers[peer].seconds)
         ratio, excess = (

@@ -20,6 +20,10 @@ FIRST_FITS = {
     "FuzzyCMeans": ("FuzzyCMeans", 50_000, 8, 128),
     "GaussianMixture": ("GaussianMixture", 20_000, 100, 128),
     "LVQ": ("LVQ", 40_000, 100, 256),
+    "DensityPeaks": ("DensityPeaks", 20_000, 2, 20),
+    "SubtractiveClustering": ("SubtractiveClustering", 20_000, 8, 20),
+    "MountainClustering": ("MountainClustering", 20_000, 3, 5),
+    "MeanShift": ("MeanShift", 5000, 2, 0),
     "KMedoids": ("KMedoids", 12_000, 8, 20),
 }
 _SMALL = "KMeans", 1000, 8, 5
@@ -32,8 +36,11 @@ X = np.random.default_rng(0).standard_normal(({n_rows}, {d}))
 if "numba" in sys.modules:
     from numba.core import event
     event.register("numba:compile", compiles := event.RecordingListener())
+model = {estimator}(*[{k}] if {k} else [])
+settings = {{"random_state": 0, "max_iter": 20}}
+model.set_params(**{{name: settings[name] for name in settings.keys() & model.get_params()}})
 started = time.perf_counter()
-{estimator}({k}, random_state=0, max_iter=20).fit(X, X[:, 0] > 0)
+model.fit(X, X[:, 0] > 0)
 print(time.perf_counter() - started, len(compiles.buffer) // 2 if "numba" in sys.modules else 0)
 """
 

@@ -4,6 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._density.cutting.mountain import MountainClustering
+    from ._density.cutting.subtractive import SubtractiveClustering
+    from ._density.peaks.estimator import DensityPeaks
+    from ._density.shift.bandwidth import estimate_bandwidth
+    from ._density.shift.estimator import MeanShift
     from ._distances.pairwise import pairwise_distances
     from ._distances.silhouette import silhouette_samples, silhouette_score
     from ._fuzzy.estimator import FuzzyCMeans
@@ -19,11 +24,16 @@ __version__ = "0.4.0"
 __all__ = [
     "LVQ",
     "BisectingKMeans",
+    "DensityPeaks",
     "FuzzyCMeans",
     "GaussianMixture",
     "KMeans",
     "KMedoids",
+    "MeanShift",
     "MiniBatchKMeans",
+    "MountainClustering",
+    "SubtractiveClustering",
+    "estimate_bandwidth",
     "kmeans_plusplus",
     "nearest_neighbors",
     "pairwise_distances",
@@ -35,12 +45,17 @@ __all__ = [
 # Imported at first use, so that importing the package loads neither Numba nor scikit-learn.
 _HOMES = {
     "BisectingKMeans": "._kmeans.bisecting.estimator",
+    "DensityPeaks": "._density.peaks.estimator",
     "FuzzyCMeans": "._fuzzy.estimator",
     "GaussianMixture": "._mixture.estimator",
     "KMeans": "._kmeans.estimator",
     "KMedoids": "._medoids.estimator",
     "LVQ": "._lvq.estimator",
+    "MeanShift": "._density.shift.estimator",
     "MiniBatchKMeans": "._kmeans.minibatch.estimator",
+    "MountainClustering": "._density.cutting.mountain",
+    "SubtractiveClustering": "._density.cutting.subtractive",
+    "estimate_bandwidth": "._density.shift.bandwidth",
     "kmeans_plusplus": "._kmeans.estimator",
     "nearest_neighbors": "._neighbors.functions",
     "pairwise_distances": "._distances.pairwise",

@@ -22,6 +22,7 @@ KERNEL_TESTS = [
     "tests/fuzzy/test_estimator.py::test_passes_match_the_textbook_at_sizes_around_the_edges",
     "tests/mixture/test_steps.py::test_full_matrices_at_sizes_around_the_edges",
     "tests/lvq/test_rules.py::test_gmlvq_at_sizes_around_the_edges",
+    "tests/density/test_peaks.py::test_sizes_around_the_edges",
     "tests/test_builds.py",
 ]
 BUILDS = {

@@ -96,11 +96,12 @@ def joint_log_densities(model, X):
     return naive.joint_log_densities(X, model.weights_, model.means_, factors)
 
 
-def failed_checks(estimator):
+def failed_checks(estimator, checks_weights=False):
     """Those of scikit-learn's."""
     random_start = {
         f"check_sample_weight_equivalence_on_{form}_data": "the start is random"
         for form in ("dense", "sparse")
+        if not checks_weights
     }
     with warnings.catch_warnings():
         for category in (SkipTestWarning, ConvergenceWarning):

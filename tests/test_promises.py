@@ -1,11 +1,12 @@
 """What every estimator promises. A new estimator joins `SUBJECTS` and inherits all of it."""
 
-import contextlib
 import pickle
 import signal
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -45,14 +46,15 @@ class Subject(NamedTuple):
     objective: (
         Callable | None
     )  # (model, X, weights) -> the reported objective, and a recomputation.
-    streams: dict  # The parameters of a fit that reads its rows in blocks, in linear time.
+    streams: dict | None  # The parameters of a fit that reads its rows in blocks, in linear time.
     most_rows: int  # For tests that need no more. The default fit may take quadratic time.
     centers: str = "cluster_centers_"
-    size: str = "n_clusters"  # The parameter that sets the number of centres.
+    size: str | None = "n_clusters"  # The parameter that sets the number of centres.
     assign: str = "predict"  # Gives each row's centre.
-    matrix: str = "transform"  # Gives a column for each centre, or each class.
+    matrix: str | None = "transform"  # Gives a column for each centre, or each class.
     most_memory: float = 1  # For 256 centres, as a multiple of a small input of 16 features.
     is_supervised: bool = False
+    has_start: bool = True  # Otherwise `from_start` uses only their number, and nothing is random.
 
     def targets(self, X):
         """Two classes, cut across the first feature, whatever the rows' order and repeats."""
@@ -104,6 +106,36 @@ def _mixture_from(means):
 
 def _in_two_classes(k):
     return {False: k - k // 2, True: max(1, k // 2)}
+
+
+def _by_density(estimator, exact_labels, size="n_clusters", streams=None, **fixed):
+    def make(k, random_state=None, max_iter=None, **parameters):
+        return estimator(**fixed | ({size: k} if size else {}) | parameters)
+
+    return Subject(
+        make=make,
+        from_start=lambda centers: make(len(centers)),
+        exact_labels=exact_labels,
+        objective=None,
+        streams=streams,
+        most_rows=2003,
+        size=size,
+        matrix=None,
+        has_start=False,
+    )
+
+
+def _by_fitted_rows(model, X):
+    return model.labels_[model._fitted.firsts[naive.nearest(X, model._fitted.X)]]
+
+
+def _nearest_when_scaled(model, X):
+    origin = model.cluster_centers_[0].astype(np.float64)
+    return naive.nearest(*((A - origin) / model._units for A in (X, model.cluster_centers_)))
+
+
+def only_if(holds):
+    return pytest.mark.parametrize("name", [name for name in SUBJECTS if holds(SUBJECTS[name])])
 
 
 SUBJECTS = {
@@ -182,6 +214,14 @@ SUBJECTS = {
         matrix="decision_function",
         is_supervised=True,
     ),
+    "DensityPeaks": _by_density(fc.DensityPeaks, _by_fitted_rows),
+    "SubtractiveClustering": _by_density(
+        fc.SubtractiveClustering, _nearest_when_scaled, radius=0.1
+    ),
+    "MountainClustering": _by_density(
+        fc.MountainClustering, _nearest_when_scaled, grid_size=4, beta=1000.0
+    ),
+    "MeanShift": _by_density(fc.MeanShift, _nearest, size=None, assign_labels="nearest"),
 }
 stopped_early = pytest.mark.filterwarnings("ignore:The medoids had not settled")
 # Fuzzy centres meet where there are more of them than blobs.
@@ -212,11 +252,12 @@ class TestExact:
     def test_rows_on_and_beside_the_boundaries(self, subject, dtype):
         rng = np.random.default_rng(0)
         model = subject.fitted(20, blobs(2000, 7, 20, dtype) + 100)
-        ends = subject.centers_of(model)[rng.integers(20, size=(2, 20_000))]
+        ends = rng.choice(subject.centers_of(model), (2, 20_000))
         nudge = rng.integers(-2, 3, (20_000, 7)) * 100 * np.finfo(dtype).eps
         X = (ends.mean(axis=0) + nudge).astype(dtype)
         assert_array_equal(subject.assigned(model, X), subject.exact_labels(model, X))
 
+    @only_if(lambda subject: subject.has_start)
     def test_ties_go_to_the_lowest_index(self, subject):
         centers = column([4, 2, 0, 6])
         model = subject.from_start(centers)
@@ -234,7 +275,7 @@ class TestConsistent:
     @both_types
     @stopped_early
     @pytest.mark.parametrize("max_iter", [1, 300])
-    @pytest.mark.parametrize("name", [name for name in SUBJECTS if SUBJECTS[name].objective])
+    @only_if(lambda subject: subject.objective)
     def test_labels_and_objective(self, subject, dtype, max_iter):
         X, weights = blobs(9000, 5, 10, dtype) + 1000, np.random.default_rng(0).random(9000)
         model = subject.make(30, max_iter=max_iter).fit(X, sample_weight=weights)
@@ -268,7 +309,8 @@ class TestConsistent:
 class TestRepeatable:
     @both_types
     @pytest.mark.parametrize(("d", "k"), [(3, 5), (3, 150), (70, 150)])
-    def test_same_bits_at_any_thread_count(self, subject, dtype, d, k, monkeypatch):
+    def test_same_bits_at_any_thread_count(self, subject, name, dtype, d, k, monkeypatch):
+        d, k = (min(d, 6), min(k, 20)) if name == "MountainClustering" else (d, k)
         monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)  # So that every sweep is shared out.
         n_rows = min(20_011, subject.most_rows)
         X, weights = blobs(n_rows, d, 40, dtype), np.random.default_rng(0).random(n_rows)
@@ -293,11 +335,13 @@ class TestWellConditioned:
             *((t, 0, s) for t in (np.float32, np.float64) for s in (1e-5, 1e5)),
         ],
     )
-    def test_partition_survives_shift_and_scale(self, subject, dtype, shift, scale):
+    def test_partition_survives_shift_and_scale(self, subject, dtype, shift, scale, name):
         X = np.round(blobs(3000, 4, 6) * 256) / 256  # So that the shift is exact.
         both = [data.astype(dtype) for data in (X, X * scale + shift)]
         plain, moved = (subject.labels(subject.fitted(12, data), data) for data in both)
-        if subject.is_supervised:  # Online steps amplify rounding, which moves a boundary a little.
+        # Online steps amplify rounding, and so move a boundary a little. The mountain's centres are
+        # not rows, and their own rounding decides for rows that lie on a boundary.
+        if subject.is_supervised or (name, dtype) == ("MountainClustering", np.float32):
             assert np.mean(plain == moved) > 0.995
         else:
             assert is_same_partition(plain, moved)
@@ -316,6 +360,7 @@ class TestLean:
         assert X.flags.writeable
 
     @pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f4", "F"), ("i2", "C")])
+    @only_if(lambda subject: subject.streams)
     def test_a_memmap_is_not_copied(self, subject, tmp_path, dtype, order):
         X = np.asarray(blobs(100_000, 256, 3, np.float32), dtype, order)
         np.save(tmp_path / "X.npy", X)
@@ -326,11 +371,13 @@ class TestLean:
         assert peak_bytes(lambda: subject.fit(model, mapped).predict(mapped)) < X.nbytes / 2
         assert fitted_bits(model) == fitted_bits(subject.fit(clone(model), X))
 
+    @only_if(lambda subject: subject.streams)
     def test_memory_does_not_grow_with_rows_times_clusters(self, subject):
         X = blobs(100_000, 16, 30, np.float32)
         peak = peak_bytes(lambda: subject.fitted(256, X, n_jobs=2, **subject.streams))
         assert peak < subject.most_memory * X.nbytes
 
+    @only_if(lambda subject: subject.matrix)
     def test_a_request_that_cannot_fit_is_refused(self, subject, monkeypatch):
         model = subject.make(500).set_params(**{subject.size: 1 if subject.is_supervised else 500})
         model.fit(blobs(500, 1, 3), np.arange(500))
@@ -378,7 +425,7 @@ class TestTolerant:
 
     def test_one_row(self, subject):
         assert subject.centers_of(subject.fitted(1, [[3.0, 4.0]])).tolist() == [[3, 4]]
-        too_few = pytest.raises(ValueError, match="n_samples=1")
+        too_few = pytest.raises(ValueError, match="n_samples=1") if subject.size else nullcontext()
         with pytest.warns(UserWarning, match="fewer rows") if subject.is_supervised else too_few:
             subject.fitted(4, [[3.0, 4.0]])
 
@@ -391,7 +438,7 @@ class TestTolerant:
     def test_all_rows_equal(self, subject, value):
         X = np.full((100, 2), value)
         warns = pytest.warns(ConvergenceWarning, match="distinct")
-        with contextlib.nullcontext() if subject.is_supervised else warns:
+        with nullcontext() if subject.is_supervised or not subject.size else warns:
             model = subject.fitted(3, X)
         assert (subject.centers_of(model) == value).all()
         assert_array_equal(subject.assigned(model, X), subject.labels(model, X))
@@ -411,52 +458,57 @@ class TestTolerant:
         X = blobs(n, 3, 2, dtype)
         model, y = subject.fitted(2, X), subject.targets(X)
         X[row, 1] = value
-        for method in ("fit", "predict", subject.matrix, "score"):
+        for method in ("fit", "predict", *((subject.matrix, "score") if subject.matrix else ())):
             with pytest.raises(ValueError, match=f"row {row}, column 1") as raised:
                 getattr(model, method)(*(X, y) if method in ("fit", "score") else (X,))
             assert cause in str(raised.value)
 
 
+# A process takes seconds to start, so each of these scripts goes through all the subjects.
 GUEST = """
 import os, sys
 from tests.helpers import blobs
 X = blobs(30_000, 8, 20)
 def work(seed=0):
     from tests.test_promises import SUBJECTS
-    subject = SUBJECTS[os.environ["SUBJECT"]]
-    part = X[: subject.most_rows]
-    return subject.labels(subject.fitted(20, part, n_jobs=2), part).tobytes()
+    parts = {name: X[: subject.most_rows] for name, subject in SUBJECTS.items()}
+    return {
+        name: subject.labels(subject.fitted(20, parts[name], n_jobs=2), parts[name]).tobytes()
+        for name, subject in SUBJECTS.items()
+    }
+def differing(first, *others):
+    return [name for name in first if any(other[name] != first[name] for other in others)]
 """
 
 
 class TestGoodGuest:
     @posix_only
     @pytest.mark.parametrize("layer", ["default", "workqueue"])
-    def test_threads_forks_and_joblib(self, name, layer):
+    def test_threads_forks_and_joblib(self, layer):
         script = """
 import concurrent.futures, multiprocessing, joblib
 results = [work()]
-with concurrent.futures.ThreadPoolExecutor(4) as threads:
-    results += threads.map(work, range(8))
+with concurrent.futures.ThreadPoolExecutor(3) as threads:
+    results += threads.map(work, range(3))
 with multiprocessing.get_context("fork").Pool(2) as pool:
     results += pool.map_async(work, range(2)).get(120)
 results += joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2))
-print(len(results), len(set(results)))
+print(len(results), differing(*results))
 """
-        assert run_script(GUEST + script, SUBJECT=name, NUMBA_THREADING_LAYER=layer) == "13 1"
+        assert run_script(GUEST + script, NUMBA_THREADING_LAYER=layer) == "8 []"
 
     @pytest.mark.skipif(sys.platform != "linux", reason="GNU OpenMP")
-    def test_first_imported_in_a_child_of_a_numba_program(self, name):
+    def test_first_imported_in_a_child_of_a_numba_program(self):
         script = """
 import multiprocessing, numba
 numba.njit(parallel=True)(lambda X: X.sum())(X)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(work).get(120) == work())
+    print(differing(pool.apply_async(work).get(300), work()))
 """
-        assert run_script(GUEST + script, SUBJECT=name) == "True"
+        assert run_script(GUEST + script) == "[]"
 
     @posix_only
-    def test_a_fork_while_another_thread_compiles(self, name):
+    def test_a_fork_while_another_thread_compiles(self):
         script = """
 import multiprocessing, threading, time
 import tests.test_promises
@@ -469,45 +521,60 @@ def compile_slowly():
 threading.Thread(target=compile_slowly).start()
 compiling.wait()
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.apply_async(work).get(120) == work())
+    print(differing(pool.apply_async(work).get(300), work()))
 """
-        assert run_script(GUEST + script, SUBJECT=name) == "True"
+        assert run_script(GUEST + script) == "[]"
 
     @pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"])
     def test_a_share_of_one_cpu_starts_no_pool(self, subject, monkeypatch, variable):
         monkeypatch.delenv("FASTCLUSTER_NB_THREADS", raising=False)
         monkeypatch.setenv(variable, "1")
+        monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)
         monkeypatch.setattr(sweep, "run_in_pool", lambda *_: pytest.fail("used the pool"))
-        assert len(subject.centers_of(subject.fitted(20, blobs(30_000, 8, 20)))) == 20
+        X = blobs(30_000, 8, 20)[: subject.most_rows]
+        assert len(subject.labels(subject.fitted(20, X), X)) == len(X)
 
     @posix_only
-    def test_ctrl_c_ends_a_long_fit(self, name):
+    def test_ctrl_c_ends_a_long_fit(self):
         script = """
 import numpy as np, signal
 from tests.test_promises import SUBJECTS
 signal.signal(signal.SIGINT, signal.default_int_handler)
 work()
 X = np.random.default_rng(0).random((2_000_000, 8))
-subject = SUBJECTS[os.environ["SUBJECT"]]
-model = subject.from_start(X[:500_000])
-print("ready", flush=True)
-while True:  # Bisecting takes only seconds.
-    subject.fit(model, X)
+for name, subject in SUBJECTS.items():
+    model = subject.from_start(X[:500_000])
+    try:
+        print(name, flush=True)
+        while True:  # Bisecting takes only seconds.
+            subject.fit(model, X)
+    except KeyboardInterrupt:
+        pass
 """
-        process = start_python("-c", GUEST + script, SUBJECT=name)
-        assert process.stdout.readline() == "ready\n"
-        time.sleep(1)
-        process.send_signal(signal.SIGINT)
-        # One pass takes minutes, so this shows that a pass is cut short, on a machine of any speed.
-        assert finish(process, timeout=20)[2].strip().endswith("KeyboardInterrupt")
+        process = start_python("-c", GUEST + script)
+        lines = ThreadPoolExecutor(1)
+        try:
+            line = process.stdout.readline()
+            for name in SUBJECTS:
+                assert line == f"{name}\n"
+                time.sleep(1)
+                process.send_signal(signal.SIGINT)
+                # One pass takes minutes, so this shows that it is cut short, at any machine's
+                # speed.
+                line = lines.submit(process.stdout.readline).result(timeout=30)
+        finally:
+            process.kill()
+            finish(process)
+            lines.shutdown()
 
-    def test_nothing_heavy_happens_at_import(self, name):
+    def test_nothing_heavy_happens_at_import(self):
         script = f"""
             import sys, fastcluster_nb as fc
             print("numba" in sys.modules, "sklearn" in sys.modules)
             from numba.core import event
             with event.install_recorder("numba:compile") as compiles:
-                fc.{name}()
+                for name in {list(SUBJECTS)}:
+                    getattr(fc, name)()
             print(len(compiles.buffer))
         """
         assert run_script(script, FASTCLUSTER_NB_CACHE=0).split() == ["False", "False", "0"]
@@ -524,12 +591,28 @@ class TestNative:
     def test_pipeline_and_grid_search(self, subject, name):
         frame = pd.DataFrame(blobs(300, 2, 4), columns=["x", "y"])
         pipeline = make_pipeline(StandardScaler(), subject.make(2)).set_output(transform="pandas")
-        parameter, y = f"{name.lower()}__{subject.size}", (frame.x // 3 % 2).astype(int)
-        search = GridSearchCV(pipeline, {parameter: [1, 4]}, cv=2, error_score="raise")
-        assert search.fit(frame, y).best_params_ == {parameter: 4}
+        parameter, y = (
+            f"{name.lower()}__{subject.size or 'bandwidth'}",
+            (frame.x // 3 % 2).astype(int),
+        )
+        scoring = None if subject.matrix else lambda model, X, y: len(set(model.predict(X)))
+        search = GridSearchCV(
+            pipeline, {parameter: [1, 4]}, cv=2, scoring=scoring, error_score="raise"
+        )
+        assert search.fit(frame, y).best_params_ == {parameter: 4 if subject.size else 1}
         assert list(search.best_estimator_[-1].feature_names_in_) == ["x", "y"]
         if subject.matrix == "transform":
             assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
 
-    def test_scikit_learns_checks(self, subject):
-        assert failed_checks(subject.make(3).set_params(**{subject.size: 3})) == []
+    def test_scikit_learns_checks(self, subject, name):
+        model = subject.make(3).set_params(**{subject.size: 3} if subject.size else {})
+        if (
+            name == "MountainClustering"
+        ):  # The check of weights has 30 features, too many for a grid.
+            assert failed_checks(model.set_params(beta=5.4)) == []
+        elif (
+            name == "SubtractiveClustering"
+        ):  # With less reach all tie, and the rows' order decides.
+            assert failed_checks(model.set_params(radius=1.5), checks_weights=True) == []
+        else:
+            assert failed_checks(model, checks_weights=not subject.has_start) == []

@@ -3,6 +3,19 @@
 Nothing here imports the package.
 """
 
+from .density import (
+    climb,
+    cutoff_distance,
+    densities,
+    halo,
+    mean_shift,
+    mountain,
+    peak_centers,
+    peak_labels,
+    separations,
+    subtractive,
+    unit_cube,
+)
 from .distances import distances, neighbors, silhouettes, sq_distances
 from .fuzzy import fuzzy_c_means, fuzzy_objective, memberships
 from .kmeans import inertia, lloyd, nearest, own_sq_distances, plusplus
@@ -16,6 +29,9 @@ __all__ = [
     "as_matrices",
     "bisect",
     "build",
+    "climb",
+    "cutoff_distance",
+    "densities",
     "descend",
     "distances",
     "em",
@@ -23,6 +39,7 @@ __all__ = [
     "fuzzy_c_means",
     "fuzzy_objective",
     "glvq_step",
+    "halo",
     "inertia",
     "joint_log_densities",
     "lloyd",
@@ -30,18 +47,25 @@ __all__ = [
     "lvq1_step",
     "lvq3_step",
     "maximise",
+    "mean_shift",
     "memberships",
     "minibatch",
+    "mountain",
     "nearest",
     "neighbors",
     "own_sq_distances",
     "pam",
+    "peak_centers",
+    "peak_labels",
     "plusplus",
     "precision_factors",
+    "separations",
     "silhouettes",
     "spherical",
     "sq_distances",
+    "subtractive",
     "swap_changes",
     "typical_total",
     "unit",
+    "unit_cube",
 ]

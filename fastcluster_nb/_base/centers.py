@@ -33,12 +33,8 @@ def _count_used(labels: np.ndarray, k: int) -> int:
     return int(np.count_nonzero(seen))
 
 
-class CenterClusterer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
-    """A subclass has `fit`, `transform` and `_n_features_out`, the number of clusters."""
-
-    _other_cause_of_unused_clusters = "the fit stopped early"
+class Clusterer(ClusterMixin, BaseEstimator):
+    """A subclass has `fit`, which sets `labels_` and `cluster_centers_`."""
 
     def fit_predict(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
@@ -46,24 +42,30 @@ class CenterClusterer(
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
+    def _check_is_fitted(self) -> None:
+        # scikit-learn's own test takes as long as a small call.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+
+
+class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """A subclass has `fit`, `transform` and `_n_features_out`, the number of clusters."""
+
+    _other_cause_of_unused_clusters = "the fit stopped early"
+
     def fit_transform(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> np.ndarray:
         """Fit, and return `transform(X)`."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def _check_is_fitted(self) -> None:
-        # scikit-learn's own test takes as long as a small call.
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
 
     def _warn_of_unused_clusters(self) -> None:
         k = self._n_features_out

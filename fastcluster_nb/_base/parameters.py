@@ -38,9 +38,11 @@ def check_non_negative(name: str, value: Any, alternative: str = "") -> float:
     return number
 
 
-def check_above(name: str, value: Any, bound: float) -> float:
+def check_above(name: str, value: Any, bound: float, alternative: str = "") -> float:
     if not (number := _as_finite(value)) > bound:
-        raise ValueError(f"{name} must be a finite number above {bound}; got {value!r}.")
+        raise ValueError(
+            f"{name} must be {alternative}a finite number above {bound}; got {value!r}."
+        )
     return number
 
 

@@ -23,6 +23,7 @@ app.add_typer(fit, name="fit")
 class _Init(enum.StrEnum):
     PLUSPLUS = "k-means++"
     RANDOM = "random"
+    SUBTRACTIVE = "subtractive"
 
 
 def _show_version(wanted: bool) -> None:

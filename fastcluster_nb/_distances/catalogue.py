@@ -117,9 +117,15 @@ def check_named_metric(metric: Any, p: Any, alternative: str = "") -> Metric:
     return METRICS[_NAMED_NORMS[p]] if p in _NAMED_NORMS else _minkowski(p)
 
 
+def is_precomputed(metric: Any, p: Any = None) -> bool:
+    if answer := isinstance(metric, str) and metric == PRECOMPUTED:
+        _refuse_p(metric, p)
+    return answer
+
+
 def check_metric(metric: Any, p: Any) -> Metric | Callable[..., Any] | None:
     """A named metric, the user's function, or None for a precomputed matrix."""
-    if callable(metric) or (isinstance(metric, str) and metric == PRECOMPUTED):
+    if callable(metric) or is_precomputed(metric):
         _refuse_p(metric, p)
         return metric if callable(metric) else None
     return check_named_metric(metric, p, f"a callable, {PRECOMPUTED!r} or ")

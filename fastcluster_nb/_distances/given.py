@@ -55,10 +55,6 @@ class Precomputed:
 
     def __init__(self, X: Any, n_threads: int, *, is_square: bool) -> None:
         matrix = as_matrix(X, "X")
-        if is_square and matrix.shape[0] != matrix.shape[1]:
-            raise ValueError(
-                f"With metric='precomputed', X must be a square matrix; got shape {matrix.shape}."
-            )
         self._source, self._n_threads = X, n_threads
         self.result_type = np.dtype(working_type(matrix.dtype))
         self._is_transposed = matrix.flags.f_contiguous and not matrix.flags.c_contiguous
@@ -70,6 +66,11 @@ class Precomputed:
             require_memory(cells.size * dtype.itemsize, f"A {dtype} copy of the precomputed matrix")
         self._cells = read_only(convert_rows(cells, dtype, n_threads))
         self.matrix = self._cells.T if self._is_transposed else self._cells
+        if is_square and matrix.shape[0] != matrix.shape[1]:
+            self.check_values()  # scikit-learn names a bad value first.
+            raise ValueError(
+                f"With metric='precomputed', X must be a square matrix; got shape {matrix.shape}."
+            )
 
     def check_values(self) -> None:
         cells = self._cells

@@ -13,7 +13,7 @@ from .._base.inputs import Data, check_resolvable, check_same_features
 from .._engine.budget import require_memory
 from .._engine.frame import panel_type
 from .._engine.metrics import UNION_SHIFT, Arc, Euclidean, Jaccard, SquaredEuclidean
-from .._engine.rows import BLOCK_BYTES, read_only
+from .._engine.rows import read_only
 from .catalogue import Metric
 
 # Outside these magnitudes, squared differences may leave the range of float32.
@@ -28,7 +28,7 @@ def _check_angles(data: Data, half_turn: float) -> None:
             f"{data.name} must have 2 columns, latitude and longitude; got {data.rows.n_features}."
         )
     least, most = np.array([[-0.5, -1], [0.5, 2]]) * half_turn
-    for start, X in _pieces(data):
+    for X, _, start in data.rows.slabs():
         is_outside = (least * _ANGLE_SLACK > X) | (most * _ANGLE_SLACK < X)
         if is_outside.any():
             row, column = np.argwhere(is_outside)[0]
@@ -40,14 +40,6 @@ def _check_angles(data: Data, half_turn: float) -> None:
                 f"{most[column]:g}. Latitude comes first; metric='haversine' takes radians and "
                 "metric='great_circle' takes degrees."
             )
-
-
-def _pieces(data: Data) -> Iterator[tuple[int, np.ndarray]]:
-    """The rows in pieces small enough to make temporaries of, each with its first row's number."""
-    step = max(1, BLOCK_BYTES // (8 * data.rows.n_features))
-    for block in data.rows.blocks():
-        for start in range(0, len(block.X), step):
-            yield block.start + start, block.X[start : start + step]
 
 
 class Space:
@@ -133,7 +125,7 @@ class Space:
         """The points of `data` in blocks, each with its first row's number."""
         if self._is_in_place(data):
             return ((block.start, block.X) for block in data.rows.blocks())
-        return ((start, self.embed(X)) for start, X in _pieces(data))
+        return ((start, self.embed(X)) for X, _, start in data.rows.slabs())
 
     def points(self, data: Data) -> np.ndarray:
         """All the points of `data`: its own rows if the tile can read those, or else a copy."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .jit import inline, signed, specialise
-from .memory import load, load_first
+from .jit import inline, kernel, signed, specialise
+from .memory import load, load_first, store_first
 from .metrics import Additive, Cosine, SquaredEuclidean, accumulate, distance, fold, score
 from .simd import Vec, convert, splat, sum_lanes, sum_of_each, transpose, unrolled
 
@@ -137,3 +137,28 @@ def settle(X: Any, i: int, Y: Any, picks: np.ndarray) -> tuple[int, float, float
         elif sq_dist < runner_up:
             runner_up = sq_dist
     return nearest, least, runner_up
+
+
+@kernel
+def score_beyond(metric: Any, radius: float) -> float:
+    """A score from which every distance is beyond `radius`, found by bisection over the floats."""
+    low, high = np.float64(0).view(np.int64), np.float64(np.inf).view(np.int64)
+    while high - low > 1:
+        middle = low + (high - low) // 2
+        if distance_at(metric, np.int64(middle).view(np.float64)) <= radius:
+            low = middle
+        else:
+            high = middle
+    return np.int64(high).view(np.float64)
+
+
+@kernel
+def _to_distances(metric: Any, scores: np.ndarray, out: np.ndarray) -> None:
+    for at in range(0, len(scores), _PARTIAL_SUMS):
+        part = load_first(scores, at, len(scores) - at, _PARTIAL_SUMS)
+        store_first(out, at, len(scores) - at, distance(metric, part))
+
+
+def distance_of(metric: Any, scores: np.ndarray) -> np.ndarray:
+    _to_distances(metric, scores, out := np.empty(len(scores)))
+    return out

@@ -71,16 +71,17 @@ def specialise(function: Callable[..., Any]) -> Callable[[_F], _F]:
     return cast(Callable[[_F], _F], extending.overload(function, jit_options=INLINE, strict=False))
 
 
-def method(name: str) -> Callable[..., Any]:
+def method(name: str, default: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """A compiled function that calls the method `name` of its first argument, a named tuple.
 
-    Numba tells named tuples apart by class name, so those names must be unique in the package.
+    `default` serves those that have none. Numba tells named tuples apart by class name, so those
+    names must be unique in the package.
     """
 
     def call(self: Any, *args: Any) -> Any:
         return getattr(self, name)(*args)
 
-    specialise(call)(lambda self, *args: getattr(self.instance_class, name))
+    specialise(call)(lambda self, *args: getattr(self.instance_class, name, default))
     return call
 
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import inline, signed, unsigned
+from .jit import inline, kernel, signed, unsigned
 from .memory import lanes_of, load_first, load_wide, store_first
 from .metrics import accumulate, score
 from .packing import prefetch_rows
 from .rows import read_only
-from .simd import Vec, bits, full_like, greatest_lane, lowest_bit, maximum, minimum
+from .simd import Vec, bits, full_like, greatest_lane, lowest_bit, maximum, minimum, where
 from .sorting import select_pair
 from .sweep import Sweep
 from .target import DOUBLE_LANES
@@ -23,7 +23,8 @@ LEAF_ROWS, ROOT = 32, 1
 MOST_DEPTH = 32
 _SPREAD_SAMPLE = 32  # Rows from which a node's widest feature is judged.
 _SUBTREE_ROWS = 8192  # Smaller subtrees fit the cache, and are built whole by one task.
-_COST_PER_ROW_AND_LEVEL = 500
+_COST_PER_ROW_AND_LEVEL, COST_TO_FIND_HOME = 500, 5000
+_HOME_TASK_ROWS = 4096
 
 
 class KDTree(NamedTuple):
@@ -36,7 +37,7 @@ class KDTree(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
-        return len(self.boxes)
+        return len(self.runs) // 2
 
 
 @inline
@@ -63,14 +64,19 @@ def child_towards(tree: KDTree, node: int, X: np.ndarray, i: int) -> int:
 
 
 @inline
-def box_scores(metric: Any, panel: np.ndarray, tree: KDTree, node: int) -> Vec:
-    """For each lane, the score of the nearest point of the node's box."""
-    box, total = tree.boxes[unsigned(node)], full_like(load_wide(panel, 0), 0.0)
+def box_spans(metric: Any, panel: np.ndarray, tree: KDTree, node: int) -> tuple[Vec, Vec]:
+    """For each lane, the scores of the nearest point of the node's box, and of the farthest."""
+    box = tree.boxes[unsigned(node)]
+    near = far = full_like(load_wide(panel, 0), 0.0)
     for f in range(box.shape[1]):
-        x = load_wide(panel, f * lanes_of(panel))
-        nearest = minimum(maximum(x, box[0, unsigned(f)]), box[1, unsigned(f)])
-        total = accumulate(metric, total, x, nearest)
-    return score(metric, total)
+        x, low, high = (
+            load_wide(panel, f * lanes_of(panel)),
+            box[0, unsigned(f)],
+            box[1, unsigned(f)],
+        )
+        near = accumulate(metric, near, x, minimum(maximum(x, low), high))
+        far = accumulate(metric, far, x, where(x - low > high - x, low, full_like(x, high)))
+    return score(metric, near), score(metric, far)
 
 
 @inline
@@ -89,17 +95,25 @@ def _widest_feature(X: np.ndarray, rows: np.ndarray) -> int:
 
 
 @inline
+def _halve(runs: np.ndarray, node: int) -> int:
+    """Give the children their runs, and return the length of the first."""
+    start, stop = signed(runs[node, 0]), signed(runs[node, 1])
+    n_first = (stop - start + 2 * LEAF_ROWS - 1) // (2 * LEAF_ROWS) * LEAF_ROWS
+    runs[2 * node, 0], runs[2 * node, 1] = start, start + n_first
+    runs[2 * node + 1, 0], runs[2 * node + 1, 1] = start + n_first, stop
+    return n_first
+
+
+@inline
 def _split(tree: KDTree, X: np.ndarray, keys: np.ndarray, node: int) -> None:
     start, stop = run_of(tree, node)
     rows, keys = tree.numbers[start:stop], keys[start:stop]
     feature = _widest_feature(X, rows)
     for p in range(len(rows)):
         keys[p] = X[rows[p], unsigned(feature)]
-    n_first = (len(rows) + 2 * LEAF_ROWS - 1) // (2 * LEAF_ROWS) * LEAF_ROWS
+    n_first = _halve(tree.runs, node)
     select_pair(keys, rows, n_first)
     tree.features[node], tree.thresholds[node] = feature, keys[n_first]
-    tree.runs[2 * node, 0], tree.runs[2 * node, 1] = start, start + n_first
-    tree.runs[2 * node + 1, 0], tree.runs[2 * node + 1, 1] = start + n_first, stop
 
 
 @inline
@@ -175,3 +189,77 @@ def build_tree(X: np.ndarray, n_threads: int) -> KDTree:
     stage[:] = 0, 0, shared
     job.over(1, 0, 1)()
     return tree._replace(points=read_only(tree.points))
+
+
+def plain_tree(points: np.ndarray) -> KDTree:
+    """A tree of the rows in their own order, with no splits and no boxes: only runs."""
+    n, d = points.shape
+    n_nodes = 2 << ((n - 1) // LEAF_ROWS).bit_length()
+    runs = np.zeros((2 * n_nodes, 2), np.uint32)
+    runs[ROOT] = 0, n
+    _halve_all(runs[:n_nodes])
+    nothing = np.empty(0, np.uint32), np.empty(0, points.dtype), np.empty((0, 2, d), points.dtype)
+    return KDTree(points, np.arange(n, dtype=np.uint32), runs, *nothing)
+
+
+@kernel
+def _halve_all(runs: np.ndarray) -> None:
+    for node in range(ROOT, len(runs) // 2):
+        if runs[node, 1] - runs[node, 0] > LEAF_ROWS:
+            _halve(runs, node)
+
+
+@kernel
+def _summarise(runs: np.ndarray, values: np.ndarray, is_sum: bool, out: np.ndarray) -> None:
+    for node in range(len(out) - 1, 0, -1):
+        source, start, stop = values, signed(runs[node, 0]), signed(runs[node, 1])
+        if stop - start > LEAF_ROWS:
+            source, start, stop = out, 2 * node, 2 * node + 2
+        for f in range(out.shape[1]):
+            result = 0.0 if is_sum else np.inf
+            for row in range(start, stop):
+                value = source[unsigned(row), unsigned(f)]
+                result = result + value if is_sum else value if value < result else result
+            out[node, f] = result
+
+
+def _by_node(tree: KDTree, values: np.ndarray, is_sum: bool) -> np.ndarray:
+    out = np.empty((tree.n_nodes, values.shape[1]))
+    _summarise(tree.runs, np.require(values, np.float64, ["C", "W"]), is_sum, out)
+    return out
+
+
+def sum_by_node(tree: KDTree, values: np.ndarray) -> np.ndarray:
+    """Of each column of `values`, whose rows are in the tree's order."""
+    return _by_node(tree, values, True)
+
+
+def least_by_node(tree: KDTree, values: np.ndarray) -> np.ndarray:
+    return _by_node(tree, values, False)
+
+
+@inline
+def home_of(tree: KDTree, Q: np.ndarray, i: int, least_rows: int) -> int:
+    """The last node towards Q[i] that is sure to have `least_rows`. None lies below another."""
+    node = ROOT
+    while n_rows_in(tree, 2 * node + 1) >= least_rows:
+        node = child_towards(tree, node, Q, i)
+    return node
+
+
+@Sweep
+def _find_homes(
+    task: int, worker: int, tree: KDTree, Q: np.ndarray, step: int, homes: np.ndarray
+) -> None:
+    """Keys by which the queries sort as their leaves do, with their numbers in the low half."""
+    for i in range(task * step, min(len(Q), (task + 1) * step)):
+        homes[i] = run_of(tree, home_of(tree, Q, i, 1))[0] << 32 | i
+
+
+def order_by_home(tree: KDTree, Q: np.ndarray, n_threads: int) -> np.ndarray:
+    """The rows of Q in the order of their leaves, so that those of a panel are close together."""
+    homes, n_tasks = np.empty(len(Q), np.int64), -(-len(Q) // _HOME_TASK_ROWS)
+    job = _find_homes(tree, read_only(Q), _HOME_TASK_ROWS, homes)
+    job.over(n_tasks, COST_TO_FIND_HOME * len(Q) / n_tasks, n_threads)()
+    homes.sort()
+    return homes.astype(np.uint32)

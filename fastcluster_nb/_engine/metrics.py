@@ -27,7 +27,7 @@ from .simd import (
 from .vector_math import arcsine, exp, log
 
 initial, accumulate, fold = map(method, ["initial", "accumulate", "fold"])
-score, distance = method("score"), method("distance")
+score, distance, sq_ratio = map(method, ["score", "distance", "sq_ratio"])
 
 # A float64 from 2^52 to 2^53 is a whole number, which its low bits hold as an integer.
 WORD_BASE, WORD_BITS = 2.0**52, 48
@@ -81,6 +81,11 @@ class Additive(NamedTuple):
     def distance(self, score: Vec) -> Vec:
         return score
 
+    def sq_ratio(self, score: Vec, inverse: float) -> Vec:
+        """The square of the distance times `inverse`."""
+        ratio = distance(self, score) * inverse
+        return ratio * ratio
+
 
 class Products(Additive):
     """The dot product, which makes the tile a matrix product."""
@@ -98,6 +103,9 @@ class SquaredEuclidean(Additive):
 class Euclidean(SquaredEuclidean):
     def distance(self, score: Vec) -> Vec:
         return sqrt(score)
+
+    def sq_ratio(self, score: Vec, inverse: float) -> Vec:
+        return score * inverse * inverse
 
 
 class Cosine(SquaredEuclidean):

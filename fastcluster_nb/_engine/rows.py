@@ -76,6 +76,16 @@ class Rows(ABC):
     def take(self, positions: np.ndarray) -> np.ndarray:
         """Some of this supplier's own rows, as a new array of `dtype`."""
 
+    def slabs(
+        self, most_cells: int = BLOCK_BYTES // 8
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+        """Runs of dense rows, small enough for temporaries, with their weights and start."""
+        step = max(1, most_cells // self.n_features)
+        for block in self.blocks():
+            for first in range(0, block.n_rows, step):
+                part = slice(first, first + step)
+                yield block.X[part], block.weights[part], block.start + first
+
     def whole(self) -> Any:
         """All of them at once, for a user's function to look at."""
         X = np.empty((self.n_rows, self.n_features), self.dtype)

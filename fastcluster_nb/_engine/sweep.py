@@ -132,15 +132,19 @@ class Job:
         self.slots = slots
         self._arguments = arguments  # Keeps alive the arrays that the slots point to.
 
-    def over(self, n_tasks: int, task_cost: float, n_threads: int) -> Self:
-        """Have tasks 0 to `n_tasks` run, in no set order, on workers numbered below `n_threads`."""
+    def over(self, n_tasks: int, task_cost: float, n_threads: int, pruning: float = 1) -> Self:
+        """Have tasks 0 to `n_tasks` run, in no set order, on workers numbered below `n_threads`.
+
+        Tasks that usually skip most of their cost go `pruning` times as many to a call.
+        """
         self._n_tasks = n_tasks
         n_workers = workers_for(n_tasks, task_cost, n_threads)
         self._queues = np.empty((n_workers, QUEUE_SLOTS), np.int64)
-        self._per_worker = int(COST_PER_CALL / (task_cost + 1)) or 1
+        self._per_worker = int(pruning * COST_PER_CALL / (task_cost + 1)) or 1
         return self
 
-    def __call__(self) -> None:
+    def __call__(self, report: Callable[[int], None] | None = None) -> None:
+        """`report` is told of each lot of tasks that is done."""
         start = 0
         while start < self._n_tasks:
             stop = self._try_parallel(start) if len(self._queues) > 1 else start
@@ -149,6 +153,8 @@ class Job:
                 _run_serial(self.slots, self._queues[:1], start, stop)
             if self.slots[FAILED]:
                 raise KernelError("a kernel read out of bounds, or read an entry that it refuses")
+            if report:
+                report(stop - start)
             start = stop
 
     def _try_parallel(self, start: int) -> int:

@@ -22,6 +22,11 @@ def exp(x: Vec) -> Vec:
     raise NotImplementedError("only compiled code has vectors")
 
 
+def half_to_the(x: Vec) -> Vec:
+    """For float64 from 0 up, to 1e-13 and at half the cost of `exp`. Subnormals become 0."""
+    raise NotImplementedError("only compiled code has vectors")
+
+
 def log(x: Vec) -> Vec:
     raise NotImplementedError("only compiled code has vectors")
 
@@ -38,6 +43,32 @@ def _polynomial(x: Vec, coefficients: tuple[float, ...]) -> Vec:
     for i in range(1, len(coefficients)):
         total = fma(total, x, coefficients[i])
     return total
+
+
+def _shortened(taylor: list[float], domain: tuple[float, float], terms: int) -> tuple[float, ...]:
+    """A series without its highest Chebyshev polynomials on the domain, from the top power down."""
+    chebyshev = np.polynomial.Polynomial(taylor).convert(
+        domain=domain, kind=np.polynomial.Chebyshev
+    )
+    return tuple(
+        chebyshev.truncate(terms).convert(kind=np.polynomial.Polynomial).coef[::-1].tolist()
+    )
+
+
+@specialise(half_to_the)
+def _choose_half_to_the(x: Any) -> Callable[[Vec], Vec]:
+    # 2^-r = 1 + r P(r), for r from -1/2 to 1/2.
+    taylor = [(-math.log(2)) ** n / math.factorial(n) for n in range(1, 20)]
+    series, rounder = (*_shortened(taylor, (-0.5, 0.5), 9), 1.0), 1.5 * 2.0**52
+    odd, even = series[::2], series[1::2]  # Two short chains keep the processor busier than one.
+
+    def body(x: Vec) -> Vec:
+        shifted = x + rounder  # The nearest integer is then in the low bits.
+        r = x - (shifted - rounder)
+        power = reinterpret(fma(_polynomial(r * r, odd), r, _polynomial(r * r, even)))
+        return where(x < 1021.0, reinterpret(power - (reinterpret(shifted) << 52)), 0.0)
+
+    return body
 
 
 @specialise(exp)
@@ -91,14 +122,9 @@ def _choose_log(x: Any) -> Callable[[Vec], Vec]:
 
 @specialise(arcsine)
 def _choose_arcsine(x: Any) -> Callable[[Vec], Vec]:
-    # asin(s) = s + s z P(z), where z = s² <= 1/4. P is Taylor's series, shortened by dropping the
-    # highest Chebyshev polynomials on that interval.
-    taylor = np.polynomial.Polynomial(
-        [math.comb(2 * n, n) / (4**n * (2 * n + 1)) for n in range(1, 32)]
-    )
-    chebyshev = taylor.convert(domain=(0, 0.25), kind=np.polynomial.Chebyshev)
-    short = chebyshev.truncate(6 if x.dtype.bitwidth == 32 else 13)
-    series = tuple(short.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+    # asin(s) = s + s z P(z), where z = s² <= 1/4.
+    taylor = [math.comb(2 * n, n) / (4**n * (2 * n + 1)) for n in range(1, 32)]
+    series = _shortened(taylor, (0, 0.25), 6 if x.dtype.bitwidth == 32 else 13)
 
     def body(x: Vec) -> Vec:
         is_steep = x > 0.5  # There asin(x) = pi/2 - 2 asin(√((1 - x) / 2)).

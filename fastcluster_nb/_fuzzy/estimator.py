@@ -40,8 +40,8 @@ class FuzzyCMeans(MeansClusterer):
     m : float, default=2.0
         The fuzzifier, above 1. Near 1 this is k-means, and the larger it is the more evenly rows
         are shared. Data of many features needs it below 2, or all centres meet at the mean.
-    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable
-        As for `KMeans`. A named method is followed by a few steps of refined k-means.
+    init : {"k-means++", "random", "subtractive"}, (n_clusters, n_features) array or callable
+        As for `KMeans`. A named method is followed by a little k-means.
     max_iter : int, default=300
     tol : float, default=1e-6
         The fit ends when the centres' squared moves sum to at most `tol` times the mean variance of

@@ -24,6 +24,8 @@ def fuzzy_start(
     if not isinstance(init, str):
         return centers
     lloyd = Lloyd(points, k, "lloyd", 0)
+    if init == "subtractive":  # Refining would draw at random.
+        return lloyd.step(Descent(centers)).centers
     refiner = Refiner(points, lloyd, "lloyd", _STEPS_IN_A_BREATH)
     state, before = refiner.begin(lloyd.finish(lloyd.step(Descent(centers)))), np.inf
     while state.patience and state.errors.sum() < (1 - _LEAST_GAIN) * before:

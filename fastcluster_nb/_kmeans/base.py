@@ -96,11 +96,12 @@ class MeansClusterer(CenterClusterer):
             return lambda rows, generator: check(init(rows.whole(), k, random_state=generator))
         if isinstance(init, str) or init is None or not allows_array:
             others = "an array, a callable or " if allows_array else "a callable or "
-            return check_choice("init", init, ("k-means++", "random"), others)
+            names = "k-means++", "random", *["subtractive"] * allows_array
+            return check_choice("init", init, names, others)
         return check(init)
 
     def _check_n_init(self, init: Start, for_random_starts: int) -> int:
-        is_given = isinstance(init, np.ndarray)
+        is_given = isinstance(init, np.ndarray) or init == "subtractive"
         if is_auto(self.n_init):
             return 1 if is_given or init == "k-means++" else for_random_starts
         n_init = check_count("n_init", self.n_init, alternative="'auto' or ")

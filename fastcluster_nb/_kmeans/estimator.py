@@ -33,7 +33,7 @@ class KMeans(MeansClusterer):
     ----------
     n_clusters : int, default=8
         The number of centres.
-    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable
+    init : {"k-means++", "random", "subtractive"}, (n_clusters, n_features) array or callable
         Greedy k-means++ (the default), rows drawn by weight, given centres, or a function
         `init(X, n_clusters, random_state=...)` that returns centres.
     n_init : "auto" or int, default="auto"

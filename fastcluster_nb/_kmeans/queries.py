@@ -48,12 +48,9 @@ def _unit_parts(data: Data, n_threads: int) -> Iterator[tuple[slice, Points]]:
     if isinstance(rows, SparseRows):
         yield slice(None), Points(unit_entries(rows, np.float64, n_threads), 1.0, n_threads, True)
         return
-    step = max(1024 * n_threads, BLOCK_BYTES // (8 * rows.n_features))
-    for block in rows.blocks():
-        for first in range(0, len(block.X), step):
-            units = unit_vectors(block.X[first : first + step], np.float64, n_threads)
-            start = block.start + first
-            yield slice(start, start + len(units)), Points(ArrayRows(units), 1.0, n_threads, True)
+    for X, _, start in rows.slabs(max(1024 * n_threads * rows.n_features, BLOCK_BYTES // 8)):
+        units = unit_vectors(X, np.float64, n_threads)
+        yield slice(start, start + len(units)), Points(ArrayRows(units), 1.0, n_threads, True)
 
 
 def _settle_square_rows(

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._base.progress import Progress
+from .._density.cutting.start import subtractive_centers
 from .._engine.rows import Rows
 from .._engine.sparse_rows import SparseRows
 from .points import Points
@@ -85,6 +86,8 @@ def choose_start(
         return init(points.rows, generator)
     if init == "random":
         centers = points.rows.fetch(random_rows(points.rows, k, generator))
+    elif init == "subtractive":
+        centers = subtractive_centers(points.rows, k, points.n_threads, progress)
     else:
         centers = points.rows.fetch(plusplus_rows(points, k, generator, progress, n_trials))
     return unit_centers(centers, "init") if points.is_spherical else centers

@@ -166,8 +166,6 @@ class PrototypeQuery(NamedTuple):
             return
         data.check_values()
         Y = projection.apply(prototypes, n_threads)
-        step = max(1024 * n_threads, BLOCK_BYTES // (8 * Y.shape[1]))
-        for block in data.rows.blocks():
-            for first in range(0, block.n_rows, step):
-                images = projection.apply(block.X[first : first + step], n_threads)
-                yield Data(images, None, n_threads, name="A run of X under the learned metric"), Y
+        for X, _, _ in data.rows.slabs(max(1024 * n_threads * Y.shape[1], BLOCK_BYTES // 8)):
+            images = projection.apply(X, n_threads)
+            yield Data(images, None, n_threads, name="A run of X under the learned metric"), Y

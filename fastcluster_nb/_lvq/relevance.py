@@ -29,22 +29,17 @@ class Standard(NamedTuple):
 
     def including(self, rows: Rows) -> "Standard":
         weight, mean, variances, _ = self
-        step = 1 + _CELLS_AT_ONCE // rows.n_features
-        for block in rows.blocks():
-            for first in range(0, block.n_rows, step):
-                X = block.X[first : first + step]
-                masses = (
-                    block.weights[first : first + step] if len(rows.weights) else np.ones(len(X))
-                )
-                if not (mass := float(masses.sum())):
-                    continue
-                anchor = X[masses.argmax()].astype(np.float64)  # Leaves a constant's variance 0.
-                gaps, shares, weight = X - anchor, masses / mass, weight + mass
-                shift = np.einsum("i,if->f", shares, gaps)
-                own = np.einsum("i,if->f", shares, np.square(gaps - shift))
-                part, move = mass / weight, anchor + shift - mean
-                variances = part * own + (1 - part) * (variances + part * move * move)
-                mean = mean + part * move
+        for X, weights, _ in rows.slabs(_CELLS_AT_ONCE):
+            masses = weights if len(weights) else np.ones(len(X))
+            if not (mass := float(masses.sum())):
+                continue
+            anchor = X[masses.argmax()].astype(np.float64)  # Leaves a constant's variance 0.
+            gaps, shares, weight = X - anchor, masses / mass, weight + mass
+            shift = np.einsum("i,if->f", shares, gaps)
+            own = np.einsum("i,if->f", shares, np.square(gaps - shift))
+            part, move = mass / weight, anchor + shift - mean
+            variances = part * own + (1 - part) * (variances + part * move * move)
+            mean = mean + part * move
         return Standard(weight, mean, variances, 2 * float(np.finfo(rows.dtype).eps))
 
 

@@ -15,13 +15,13 @@ from .._base.inputs import Data, check_features
 from .._base.parameters import check_choice, check_count, check_n_jobs, check_verbose
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
-from .._distances.catalogue import PRECOMPUTED, Metric, check_metric
+from .._distances.catalogue import Metric, check_metric, is_precomputed
 from .._distances.given import Precomputed
+from .._distances.labelling import nearest_by_function, nearest_column, nearest_point
 from .._distances.pairwise import measure_pairs
 from .._distances.space import Space
 from .._engine.rows import read_only
 from .given_start import check_given_start
-from .labelling import nearest_by_function, nearest_column, nearest_point
 from .methods import FIXED_STARTS, METHODS, RANDOM_STARTS, MedoidSettings, Start, fit_medoids
 from .search import total_cost
 from .tables import FunctionTable, MatrixTable, PointTable, Table
@@ -189,8 +189,7 @@ class KMedoids(CenterClusterer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        is_precomputed = isinstance(self.metric, str) and self.metric == PRECOMPUTED
-        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed(self.metric)
         return tags
 
     def _check_settings(self, n_rows: int, data: Data | None, n_threads: int) -> MedoidSettings:

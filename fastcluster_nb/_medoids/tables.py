@@ -13,16 +13,17 @@ import numpy as np
 
 from .._base.inputs import Data
 from .._distances.given import call_metric, most_distance
+from .._distances.labelling import nearest_by_function, nearest_column, nearest_point
 from .._distances.matrix import empty_matrix, store_distances
 from .._distances.space import Space
 from .._distances.sums import Groups, sum_columns, sum_distances
 from .._engine.budget import can_cache
+from .._engine.copies import first_copies
 from .._engine.memory import round_up
 from .._engine.rows import BLOCK_BYTES, read_only
 from .._engine.stored import STRIP, as_stored
 from .._engine.sweep import Job
-from .._neighbors.copies import first_copies, has_many_copies
-from .labelling import nearest_by_function, nearest_column, nearest_point
+from .._neighbors.copies import has_many_copies
 from .pricing import Prices
 from .state import Clustering
 from .stored_pricing import (

@@ -65,8 +65,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         With 0, the result is the start.
     n_init : int, default=1
         The run of highest likelihood is kept.
-    init_params : {"kmeans", "k-means++", "random", "random_from_data"}, default="kmeans"
-        The clusters of `KMeans`, rows chosen by k-means++, random responsibilities, or random rows.
+    init_params : str, default="kmeans"
+        "kmeans" is the clusters of `KMeans`, and "subtractive" those of `SubtractiveClustering`,
+        which need no seed. "k-means++" and "random_from_data" pick rows; "random" draws
+        responsibilities.
     weights_init : array of shape (n_components,), optional
     means_init : array of shape (n_components, n_features), optional
     precisions_init : array of the shape of `precisions_`, optional
@@ -333,7 +335,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         n_init = check_count("n_init", self.n_init)
         return EmSettings(
             start,
-            1 if start.is_given else n_init,
+            n_init if start.is_random else 1,
             check_count("max_iter", self.max_iter, least=0),
             check_non_negative("tol", self.tol),
             self.random_state,

@@ -1,17 +1,19 @@
-"""Where a mixture starts. Each method draws from the generator as scikit-learn's does."""
+"""Where a mixture starts. Each random method draws from the generator as scikit-learn's does."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.progress import Progress
+from .._density.cutting.start import subtractive_centers
 from .._kmeans.points import Points
+from .._kmeans.queries import nearest_centers
 from .._kmeans.restarts import KMeansFit, Settings
 from .._kmeans.seeding import plusplus_rows, random_rows
 from .gaussians import Mixture, diagonals
 from .maximisation import Estimate, Maximiser, heavy_row
 
-METHODS = "kmeans", "k-means++", "random", "random_from_data"
+METHODS = "kmeans", "k-means++", "random", "random_from_data", "subtractive"
 _POINT_VARIANCE = 1e-12  # Of the variance among the points: narrow enough to share no rows.
 
 
@@ -27,6 +29,10 @@ class MixtureStart(NamedTuple):
     def given(self) -> dict[str, np.ndarray]:
         parts = {name: getattr(self, name) for name in Mixture._fields}
         return {name: part for name, part in parts.items() if part is not None}
+
+    @property
+    def is_random(self) -> bool:
+        return not self.is_given and self.method != "subtractive"
 
     @property
     def is_given(self) -> bool:
@@ -72,6 +78,9 @@ def _by_method(
         fit = KMeansFit(points, Settings(k, "k-means++", 1, 300, 1e-4, "auto", generator), progress)
         solution = fit.run()
         return maximiser.update(fit.labels(solution).view(np.uint32), solution.centers)[0]
+    if method == "subtractive":
+        centers = subtractive_centers(rows, k, points.n_threads, progress)
+        return maximiser.update(nearest_centers(points, centers), centers)[0]
     if method == "random":
         shares = _RandomShares(generator, k)
         estimate = maximiser.update(shares, heavy_row(rows).repeat(k, axis=0))[0]

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.jit import inline, kernel, signed, unsigned
+from .._engine.copies import first_copies
+from .._engine.jit import inline, unsigned
 from .._engine.memory import unshared_rows
-from .._engine.rows import read_only
 from .._engine.sorting import SORT_LANES, sort_pairs
 from .._engine.sweep import Sweep, workers_for
 
 _LEAST_ROWS = 512
 _LEAST_OTHER_COPIES = 2  # Of the average row, for the queries to be worth sparing them.
-_CELLS_PER_CALL = 1 << 22  # Python sees Ctrl-C between calls.
 _TASK_ROWS, _COST_PER_NEIGHBOUR = 256, 1000
 
 
@@ -27,41 +26,6 @@ class Copies(NamedTuple):
         np.ndarray
     )  # The rows of the first kind in rising order, then of the second, and so on.
     starts: np.ndarray  # Per kind, its start in `members`, and then the last one's end.
-
-
-@inline
-def _are_equal(words: np.ndarray, i: int, j: int) -> bool:
-    differences = 0
-    for f in range(words.shape[1]):
-        differences |= words[unsigned(i), f] ^ words[unsigned(j), f]
-    return differences == 0
-
-
-@kernel
-def _find_firsts(
-    words: np.ndarray, start: int, stop: int, table: np.ndarray, firsts: np.ndarray
-) -> None:
-    """Each row's first copy, through an open hash table whose size is a power of two."""
-    for i in range(start, stop):
-        code = 0
-        for f in range(words.shape[1]):
-            code = (code ^ words[i, f] ^ code >> 29) * -7046029254386353131  # 2^64 / golden ratio.
-        at = (code ^ code >> 32) & (len(table) - 1)
-        while table[at] >= 0 and not _are_equal(words, i, signed(table[at])):
-            at = (at + 1) & (len(table) - 1)
-        if table[at] < 0:
-            table[at] = i
-        firsts[i] = table[at]
-
-
-def first_copies(points: np.ndarray) -> np.ndarray:
-    """Per row, the first row that has the same bits."""
-    n, words = len(points), read_only(points.view(np.int32))
-    table, firsts = np.full(2 << n.bit_length(), -1, np.int32), np.empty(n, np.int32)
-    step = max(1, _CELLS_PER_CALL // (words.shape[1] + 8))
-    for start in range(0, n, step):
-        _find_firsts(words, start, min(n, start + step), table, firsts)
-    return firsts
 
 
 def has_many_copies(points: np.ndarray, n_queries: int) -> bool:

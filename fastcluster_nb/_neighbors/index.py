@@ -10,7 +10,14 @@ from .._base.inputs import Data
 from .._distances.space import Space
 from .._engine.budget import can_cache, require_memory
 from .._engine.frame import panel_type, screen_cost
-from .._engine.kdtree import MOST_DEPTH, KDTree, build_cost, build_tree
+from .._engine.kdtree import (
+    COST_TO_FIND_HOME,
+    MOST_DEPTH,
+    KDTree,
+    build_cost,
+    build_tree,
+    order_by_home,
+)
 from .._engine.memory import unshared_rows
 from .._engine.metrics import Expansion
 from .._engine.packing import panel_lanes
@@ -18,12 +25,11 @@ from .._engine.spans import make_span, run_in_spans, share_panels
 from .collectors import MET, WASTED, Judge, make_room
 from .shortlist import ladder_height, make_shortlists
 from .sieve import direct_sieve, expansion_sieve
-from .sweeps import Errand, find_homes, scan_all, walk_tree
+from .sweeps import Errand, scan_all, walk_tree
 
 _MOST_ROWS = 2**31 - 1
 _LEAST_WIDTH_TO_EXPAND, _LEAST_QUERIES_TO_EXPAND = 8, 128
-_COST_PER_NEIGHBOUR, _COST_TO_FIND_HOME = 2000, 5000
-_HOME_TASK_ROWS = 4096
+_COST_PER_NEIGHBOUR = 2000
 _ENDLESS_PATIENCE = 2**62
 # A tree that may not pay is tried on a few panels if building it costs this share of a scan at
 # most.
@@ -76,7 +82,7 @@ def choose_route(space: Space, n_rows: int, width: int, n_queries: int, k: int) 
     ):
         return Route.SCAN
     scanning = _scan_cost(space, n_rows, width, n_queries) * n_queries
-    fixed = build_cost(n_rows, width) + _COST_TO_FIND_HOME * n_queries
+    fixed = build_cost(n_rows, width) + COST_TO_FIND_HOME * n_queries
     # In uniform data, the rows that a panel meets grow by about this factor with each feature.
     met = (128 + 4 * k) * 1.7 ** min(width, 100)
     if fixed + met * _pair_cost(space, width) * n_queries < scanning:
@@ -170,12 +176,7 @@ class Index:
     def _order(self, Q: np.ndarray) -> np.ndarray:
         if self._tree is None:
             return np.arange(len(Q), dtype=np.uint32)
-        homes = np.empty(len(Q), np.int64)
-        job = find_homes(self._tree, Q, _HOME_TASK_ROWS, homes)
-        cost = _COST_TO_FIND_HOME * _HOME_TASK_ROWS
-        job.over(-(-len(Q) // _HOME_TASK_ROWS), cost, self._space.n_threads)()
-        homes.sort()
-        return homes.astype(np.uint32)
+        return order_by_home(self._tree, Q, self._space.n_threads)
 
     def _try_tree(self, batch: _Batch, begin: Begin) -> None:
         space, (n, d) = self._space, self._points.shape

@@ -8,10 +8,10 @@ from .._engine.jit import inline, signed
 from .._engine.kdtree import (
     ROOT,
     KDTree,
-    box_scores,
+    box_spans,
     child_towards,
+    home_of,
     is_leaf,
-    n_rows_in,
     run_of,
 )
 from .._engine.memory import lanes_of, load_wide
@@ -73,24 +73,6 @@ def scan_all(
 
 
 @inline
-def home_of(tree: KDTree, Q: np.ndarray, i: int, least_rows: int) -> int:
-    """The last node towards Q[i] that is sure to have `least_rows`. None lies below another."""
-    node = ROOT
-    while n_rows_in(tree, 2 * node + 1) >= least_rows:
-        node = child_towards(tree, node, Q, i)
-    return node
-
-
-@Sweep
-def find_homes(
-    task: int, worker: int, tree: KDTree, Q: np.ndarray, step: int, homes: np.ndarray
-) -> None:
-    """Keys by which the queries sort as their leaves do, with their numbers in the low half."""
-    for i in range(task * step, min(len(Q), (task + 1) * step)):
-        homes[i] = run_of(tree, home_of(tree, Q, i, 1))[0] << 32 | i
-
-
-@inline
 def _push_homes(
     tree: KDTree, Q: np.ndarray, queries: np.ndarray, k: int, homes: np.ndarray, stack: np.ndarray
 ) -> int:
@@ -134,7 +116,7 @@ def walk_tree(
             height -= 1
             node, is_home = abs(signed(stack[height])), stack[height] < 0
             if not is_home:
-                nearest = box_scores(sieve.metric, lists.panels[worker], tree, node)
+                nearest = box_spans(sieve.metric, lists.panels[worker], tree, node)[0]
                 is_wanted = bits(nearest <= seat_vector(lists, worker, LIMITS))
                 if not is_wanted or bits(load_wide(homes, 0) == node):
                     continue

@@ -12,8 +12,8 @@ from scipy import sparse
 from .._base.inputs import Data
 from .._distances.space import Space
 from .._engine.budget import require_memory
-from .._engine.exact import distance_at
-from .._engine.jit import kernel, unsigned
+from .._engine.exact import score_beyond
+from .._engine.jit import unsigned
 from .._engine.memory import aligned_empty, round_up
 from .._engine.rows import read_only
 from .._engine.sorting import SORT_LANES, sort_pairs
@@ -24,19 +24,6 @@ from .index import Index, count_queries
 
 _FIRST_ROOM = 8  # Neighbours a query. A search for near-duplicates seldom finds more.
 _TASK_ROWS = 64
-
-
-@kernel
-def _score_at(metric: Any, radius: float) -> float:
-    """A score from which every distance is beyond `radius`, found by bisection over the floats."""
-    low, high = np.float64(0).view(np.int64), np.float64(np.inf).view(np.int64)
-    while high - low > 1:
-        middle = low + (high - low) // 2
-        if distance_at(metric, np.int64(middle).view(np.float64)) <= radius:
-            low = middle
-        else:
-            high = middle
-    return np.int64(high).view(np.float64)
 
 
 @Sweep
@@ -80,7 +67,7 @@ def _search_twice(
     space: Space, points: np.ndarray, queries: Data | None, radius: float, skips_own: bool
 ) -> sparse.csr_matrix:
     n_queries, dtype = count_queries(points, queries), space.result_type
-    index = Index(space, points, queries, skips_own, reach=_score_at(space.tile, radius))
+    index = Index(space, points, queries, skips_own, reach=score_beyond(space.tile, radius))
     counts = np.empty(n_queries, np.int64)
 
     def refuse_early(sampled: np.ndarray) -> None:

@@ -47,7 +47,7 @@ def test_the_same_start_gives_scikit_learns_model_and_answers(kind):
 
 @pytest.mark.parametrize(
     ("kind", "method"),
-    [(t, m) for t in TYPES for m in METHODS if t != "tied" or m in ("kmeans", "random")],
+    [(t, m) for t in TYPES for m in METHODS[:4] if t != "tied" or m in ("kmeans", "random")],
 )
 def test_the_same_seed_gives_scikit_learns_restarts(kind, method):
     settings = {"covariance_type": kind, "init_params": method, "reg_covar": 1e-5}

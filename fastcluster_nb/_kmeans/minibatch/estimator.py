@@ -43,7 +43,7 @@ class MiniBatchKMeans(MeansClusterer):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable
+    init : {"k-means++", "random", "subtractive"}, (n_clusters, n_features) array or callable
         As for `KMeans`, but applied to a sample of `init_size` rows.
     max_iter : int, default=100
         The most passes' worth of rows to draw.

@@ -1,4 +1,4 @@
-"""Each row's exact distance to its nearest medoid, and the first medoid that has it."""
+"""Each row's exact distance to the nearest of some others, and the first of those that has it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._base.inputs import Data
-from .._distances.given import call_metric
-from .._distances.space import Space
 from .._engine.rows import BLOCK_BYTES
 from .._neighbors.nearest import find_nearest
+from .given import call_metric
+from .space import Space
 
 Nearest = tuple[np.ndarray, np.ndarray]
 
@@ -25,8 +25,8 @@ def _least_by_blocks(distances_of: Callable[[slice], np.ndarray], n_rows: int, k
     return least, labels
 
 
-def nearest_column(matrix: np.ndarray, medoids: np.ndarray) -> Nearest:
-    return _least_by_blocks(lambda part: matrix[part, medoids], len(matrix), len(medoids))
+def nearest_column(matrix: np.ndarray, columns: np.ndarray) -> Nearest:
+    return _least_by_blocks(lambda part: matrix[part, columns], len(matrix), len(columns))
 
 
 def nearest_by_function(

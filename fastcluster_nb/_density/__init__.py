@@ -1,0 +1,1 @@
+"""Methods that cluster by density, and the walks over pairs of rows that they share."""

@@ -1,0 +1,1 @@
+"""Subtractive and mountain clustering, which cut one peak of potential after another."""

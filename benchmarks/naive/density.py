@@ -11,7 +11,8 @@ _CELLS_AT_ONCE = 1 << 18
 def cutoff_distance(D, fraction=0.02):
     pairs = np.sort(D[np.triu_indices(len(D), 1)])
     position = max(1, int(fraction * len(pairs) + 0.5))
-    return pairs[position - 1] or pairs[pairs > 0][0]
+    apart = pairs[pairs > 0]
+    return pairs[position - 1] or apart[max(1, int(fraction * len(apart) + 0.5)) - 1]
 
 
 def densities(D, kernel, cutoff, n_neighbors=30):

@@ -76,11 +76,9 @@ class Rows(ABC):
     def take(self, positions: np.ndarray) -> np.ndarray:
         """Some of this supplier's own rows, as a new array of `dtype`."""
 
-    def slabs(
-        self, most_cells: int = BLOCK_BYTES // 8
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    def slabs(self, most_cells: int | None = None) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
         """Runs of dense rows, small enough for temporaries, with their weights and start."""
-        step = max(1, most_cells // self.n_features)
+        step = max(1, (most_cells or BLOCK_BYTES // 8) // self.n_features)
         for block in self.blocks():
             for first in range(0, block.n_rows, step):
                 part = slice(first, first + step)

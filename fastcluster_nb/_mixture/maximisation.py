@@ -16,7 +16,7 @@ from .gaussians import (
     times_transposes,
 )
 from .moments import Moments, merge, outer_products, pooled_as, ratios
-from .passes import NEGLIGIBLE, MixturePasses, Source, Sums
+from .passes import NEGLIGIBLE, ComponentSums, MixturePasses, Source
 from .ridge import choose_ridge
 
 _MOST_PASSES = 4  # Each gains 15 digits on a mean. Three make a constant feature's variance 0.
@@ -37,7 +37,7 @@ class Estimate(NamedTuple):
         return cls(mixture, times_transposes(inverses(mixture.whiteners)))
 
 
-def _about_means(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
+def _about_means(sums: ComponentSums) -> tuple[np.ndarray, np.ndarray]:
     """How far each mean is from its anchor, and the spreads."""
     shifts, wholes = ratios(sums.firsts, sums.counts), pooled_as(sums.counts, sums.seconds)
     spreads = ratios(sums.seconds, wholes)
@@ -120,7 +120,7 @@ class Maximiser:
 
     def _add_up(
         self, source: Source, anchors: np.ndarray, least_shares: np.ndarray
-    ) -> tuple[Sums, np.ndarray, np.ndarray]:
+    ) -> tuple[ComponentSums, np.ndarray, np.ndarray]:
         n_matrices = {"full": self.form.k, "tied": 1}.get(self.form.covariance_type, 0)
         if self.form.covariance_type == "tied":
             sums = self._passes_for(0).add_up(source, anchors, least_shares)

@@ -33,7 +33,7 @@ _LOG_OF_ZERO = -746.0  # exp underflows to 0 below this.
 Source = Mixture | np.ndarray | Callable[[range], np.ndarray]
 
 
-class Sums(NamedTuple):
+class ComponentSums(NamedTuple):
     """Over all rows, of weight x responsibility x a power of (row - anchor)."""
 
     counts: np.ndarray
@@ -121,7 +121,9 @@ class MixturePasses:
             places += features[:, None] % _PANEL_ROWS
             self._places = np.where(features[:, None] < features, places, places.T)
 
-    def add_up(self, source: Source, anchors: np.ndarray, least_shares: np.ndarray) -> Sums:
+    def add_up(
+        self, source: Source, anchors: np.ndarray, least_shares: np.ndarray
+    ) -> ComponentSums:
         """Responsibilities below a component's least share may count as 0."""
         tally, d = self._tally._replace(anchors=anchors), self.form.d
         tally.sums.fill(0)
@@ -135,7 +137,7 @@ class MixturePasses:
             n_matrices = tally.products.shape[1]
             seconds = self.rows.total(tally.products).reshape(n_matrices, -1).take(self._places, 1)
             np.einsum("jff->jf", seconds)[:] = squares.reshape(n_matrices, -1, d).sum(axis=1)
-        return Sums(sums[:, COUNT, 0], sums[:, FIRSTS, :d], seconds, log_likelihood)
+        return ComponentSums(sums[:, COUNT, 0], sums[:, FIRSTS, :d], seconds, log_likelihood)
 
     def assess(self, mixture: Mixture, only_labels: bool = False, **outputs: np.ndarray) -> float:
         """The weighted sum of log densities. It fills those of the `Outputs` that are given."""

@@ -161,6 +161,34 @@ def test_five_rows_ten_times_each(kernel, n_neighbors):
         model.select_centers(6)
 
 
+FOUR = make_blobs(2000, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
+
+
+@every_kernel
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_rounded_rows_are_not_each_a_cluster(kernel, step):
+    assert fc.DensityPeaks(kernel=kernel).fit(np.round(FOUR[0] / step) * step).n_clusters_ == 4
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_one_much_repeated_row_does_not_collapse_the_cutoff(metric):
+    X = np.vstack([FOUR[0][:1000], FOUR[0][:1].repeat(200, axis=0)])
+    model = fc.DensityPeaks(4, metric=metric).fit(X if metric == "euclidean" else cdist(X, X))
+    assert model.cutoff_ == naive.cutoff_distance(cdist(X, X)) > 0.3
+    assert is_same_partition(model.labels_[:1000], FOUR[1][:1000])
+
+
+def test_predict_keeps_to_the_fit():
+    X, weights = column([0, 1, 5, 9, 10, 9.5]), [1, 1, 0, 1, 1, 1]
+    model = fc.DensityPeaks(2, "cutoff", 1.5).fit(X, sample_weight=weights)
+    assert_array_equal(model.set_params(metric="cosine").predict(X), model.labels_)
+
+
+def test_equal_products_go_to_the_denser_row():
+    model = fc.DensityPeaks(4, "cutoff", 8).fit(column([6, 13, 13, 23, 27, 28, 30, 32, 33, 39]))
+    assert sorted(model.center_indices_) == [0, 1, 3, 4]
+
+
 class TestSelection:
     X = blobs(800, 2, 6)
 

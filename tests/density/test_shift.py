@@ -158,3 +158,14 @@ def test_the_bandwidth_of_many_rows_is_bracketed_rightly():
 def test_bad_parameters_are_named(parameters, cause):
     with pytest.raises(ValueError, match=cause):
         fc.MeanShift(**parameters).fit(blobs(20, 2, 2))
+
+
+def test_repeats_count_as_rows_of_a_bin():
+    model = fc.MeanShift(bandwidth=1, bin_seeding=True).fit([[0.4], [0.4], [1.45]])
+    assert model.cluster_centers_.ravel() == pytest.approx([0.75])
+
+
+def test_predict_keeps_to_the_fit():
+    X = blobs(300, 2, 4)
+    model = fc.MeanShift(bandwidth=1.5).fit(X).set_params(cluster_all=False)
+    assert_array_equal(model.predict(X), model.labels_)

@@ -10,7 +10,6 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import fastcluster_nb as fc
 from benchmarks import naive
-from fastcluster_nb._distances import space
 from fastcluster_nb._distances.catalogue import Triangle, check_named_metric
 from fastcluster_nb._engine import budget, sweep
 
@@ -135,7 +134,7 @@ def test_out_may_be_a_memmap(tmp_path, order, dtype):
 def test_blocks_and_threads_change_no_bit(metric, monkeypatch):
     X, Y = blobs(3000, 20, 3, np.float32), blobs(50, 20, 3, seed=1)
     whole = fc.pairwise_distances(X, Y, metric, n_jobs=1)
-    monkeypatch.setattr(space, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("fastcluster_nb._engine.rows.BLOCK_BYTES", 20_000)
     monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)
     assert_array_equal(fc.pairwise_distances(X, Y, metric, n_jobs=3), whole)
     assert_array_equal(fc.pairwise_distances(Y, X, metric, n_jobs=3), whole.T)

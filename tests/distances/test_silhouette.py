@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._base.randomness import draw_sample
-from fastcluster_nb._distances import silhouette, space
+from fastcluster_nb._distances import silhouette
 from fastcluster_nb._engine import spans, sweep
 
 from ..helpers import blobs, column, peak_bytes
@@ -118,7 +118,7 @@ def test_a_matrix_in_either_order_or_a_function(n_labels, monkeypatch):
 def test_blocks_and_threads_change_no_bit(metric, monkeypatch):
     X, labels = given(blobs(900, 5, 3), metric), np.arange(900) % 7
     whole = fc.silhouette_samples(X, labels, metric=metric, n_jobs=1)
-    monkeypatch.setattr(space, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr("fastcluster_nb._engine.rows.BLOCK_BYTES", 4000)
     monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)
     assert_array_equal(fc.silhouette_samples(X, labels, metric=metric, n_jobs=3), whole)
 

@@ -5,7 +5,6 @@ from scipy.spatial import KDTree
 
 import fastcluster_nb as fc
 from benchmarks import naive
-from fastcluster_nb._distances import space
 from fastcluster_nb._engine import budget
 from fastcluster_nb._neighbors import index
 from fastcluster_nb._neighbors.collectors import MET, WASTED
@@ -47,7 +46,7 @@ def test_exact_multiples_are_duplicates_under_cosine():
 
 @pytest.mark.parametrize("d", [3, 30])
 def test_queries_in_blocks_and_of_another_type(d, monkeypatch):
-    monkeypatch.setattr(space, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr("fastcluster_nb._engine.rows.BLOCK_BYTES", 10_000)
     X, queries = blobs(5000, d, 4), blobs(3000, d, 4, np.float32)
     distances, indices = KDTree(X).query(queries, 4)
     assert_array_equal(fc.nearest_neighbors(X, queries, 4)[1], indices)

@@ -37,7 +37,7 @@ class PeakCutter(Clusterer):
     _cure: str  # For too few peaks.
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Each row's nearest centre in the scaled features, the lowest among equals."""
+        """Each row's nearest centre once both are scaled in float64, the lowest among equals."""
         self._check_is_fitted()
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, None, n_threads, is_reread=False)

@@ -14,6 +14,7 @@ from ..._base.parameters import (
     check_verbose,
 )
 from ..._base.progress import Progress
+from ..._engine.budget import require_memory
 from .base import PeakCutter
 from .heights import mountain_heights
 from .peeling import Acceptance, Bump, as_panels, peel
@@ -107,6 +108,7 @@ class MountainClustering(PeakCutter):
         removal = Bump.of(check_above("beta", self.beta, 0), is_gaussian)
         floor = math.nextafter(check_fraction("threshold", self.threshold), 0)
         sizes, varies = self._check_sizes(cube), ~cube.is_constant
+        require_memory(math.prod(sizes) * (data.rows.n_features + 4 * len(sizes)) * 8, "The grid")
         steps = np.indices(sizes).reshape(len(sizes), math.prod(sizes)).T / (np.array(sizes) - 1)
         panels = as_panels(steps)
         with Progress(check_verbose(self.verbose)) as progress:

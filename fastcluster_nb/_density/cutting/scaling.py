@@ -42,4 +42,8 @@ def check_cube(bounds: Any, data: Data) -> UnitCube:
         raise ValueError(
             f"bounds has no width in column {is_wide.argmin()}: least values come first."
         )
+    if max(-lows.min(), highs.max()) > data.largest_allowed:
+        raise ValueError(
+            f"bounds is too large: it must lie within {data.largest_allowed:.2g} of 0."
+        )
     return UnitCube(lows.copy(), highs - lows, ~is_wide)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..._base.distinct import find_distinct
 from ..._base.progress import Progress
 from ..._engine.rows import ArrayRows, Rows
 from ..._engine.sparse_rows import SparseRows
-from ..distinct import find_distinct
 from .scaling import UnitCube
 from .subtraction import Cutting, Subtraction
 

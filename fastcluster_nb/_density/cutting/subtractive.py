@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._base.arrays import as_floats
+from ..._base.distinct import find_distinct
 from ..._base.parameters import check_above, check_fraction, check_verbose, is_auto
 from ..._base.progress import Progress
 from ..._engine.budget import require_memory
-from ..distinct import find_distinct
 from .base import PeakCutter
 from .subtraction import DEFAULT_RADIUS, DEFAULT_SQUASH, Cutting, Subtraction
 

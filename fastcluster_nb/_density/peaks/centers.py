@@ -8,6 +8,7 @@ from ..._engine.jit import kernel
 from .graph import DecisionGraph
 
 _LEAST_DELTA, _MOST_SHARE = 0.5, 0.2  # For automatic centres: in cutoffs, and of the rows.
+_FEW_POINTS = 10  # So few distinct rows may all be centres, if they repeat often enough.
 
 
 class Choice(NamedTuple):
@@ -22,7 +23,9 @@ def _highest(graph: DecisionGraph, candidates: np.ndarray, count: int) -> np.nda
     """Those of the greatest density x delta, ties to the earlier; in no set order."""
     if count >= len(candidates):
         return candidates
-    gammas = graph.density[candidates] / (graph.density.max() or 1) * graph.delta[candidates]
+    # Scaled against overflow, by a power of two so that equal products stay equal.
+    scaled = np.ldexp(graph.density[candidates], -np.frexp(graph.density.max())[1])
+    gammas = scaled * graph.delta[candidates]
     cut = np.partition(gammas, -count)[-count]
     above = candidates[gammas > cut]
     return np.concatenate([above, candidates[gammas == cut][: count - len(above)]])
@@ -37,12 +40,12 @@ def _standing_out(graph: DecisionGraph, rest: np.ndarray) -> np.ndarray:
     """
     points = np.concatenate([graph.order[:1], rest])
     values = np.sqrt(graph.density[points] / (graph.density.max() or 1)) * graph.delta[points]
+    # On a lattice every delta may exceed the cutoff. Most points must still be left as background.
+    most = min(graph.n_rows * _MOST_SHARE, max(len(points) * _MOST_SHARE, _FEW_POINTS))
     peaks = np.append(0, 1 + np.flatnonzero(graph.delta[rest] > _LEAST_DELTA * graph.cutoff))
-    peaks = peaks[np.argsort(-values[peaks], kind="stable")][
-        : max(2, int(graph.n_rows * _MOST_SHARE))
-    ]
-    ranked, values[peaks] = values[peaks], 0
-    logs = np.log(np.maximum(np.append(ranked, 0), max(values.max(), 1e-300)))
+    peaks = peaks[np.argsort(-values[peaks], kind="stable")][: max(2, int(most))]
+    background = np.delete(values, peaks).max(initial=1e-300)
+    logs = np.log(np.maximum(np.append(values[peaks], 0), background))
     gaps = -np.diff(logs) * np.arange(1, len(peaks) + 1) ** 0.25
     gaps[0] /= 2
     return points[peaks[1 : gaps.argmax() + 1]]

@@ -120,6 +120,10 @@ def _sample_scores(cloud: Cloud, n_pairs: float, share: float) -> np.ndarray:
     return scores[: np.searchsorted(scores, np.inf)]
 
 
+def _mass_per_weight(total: float) -> float:
+    return 2.0 ** (61 - math.frexp(total)[1])
+
+
 def _weigh(cloud: Cloud, low: float, high: float, scale: float) -> tuple[float, _Bins]:
     """The mass of the pairs below the bracket, and the bins of those in it."""
     n_threads, n_bins = cloud.n_threads, 1 + (1 << _BIN_BITS)
@@ -157,7 +161,7 @@ def _select(cloud: Cloud, sample: np.ndarray, total: float, rank: float, floor: 
 
     They have `total` in all. Infinite if there is no pair from `floor` on.
     """
-    scale, share = 2.0 ** (61 - math.frexp(total)[1]), min(max(rank / total, 0), 1)
+    scale, share = _mass_per_weight(total), min(max(rank / total, 0), 1)
     ladder = np.concatenate([[0], sample, [np.inf]])
     spread = _DEVIATIONS * math.sqrt(len(sample) * share * (1 - share)) + 2
     middle = max(share * len(sample), float(np.searchsorted(sample, floor)))
@@ -189,7 +193,8 @@ def _select(cloud: Cloud, sample: np.ndarray, total: float, rank: float, floor: 
 
 
 def cutoff_by_fraction(cloud: Cloud, fraction: float, unit: float) -> float:
-    """That of pair number round(fraction x pairs), or else the least positive one; 0 if none is.
+    """That of pair number round(fraction x pairs). If that is 0, only the pairs that are apart
+    count, and if none is, the answer is 0.
 
     A point of weight w stands for w / `unit` rows.
     """
@@ -197,9 +202,19 @@ def cutoff_by_fraction(cloud: Cloud, fraction: float, unit: float) -> float:
     between = float((weights[1:] * np.cumsum(weights[:-1])).sum())
     if not between:
         return 0.0
+
+    def rank_among(total: float) -> float:
+        # The half keeps rounding in the weights harmless.
+        return (max(1, math.floor(fraction * total / unit**2 + 0.5)) - 0.5) * unit**2
+
     within = float((weights * np.maximum(weights - unit, 0)).sum()) / 2
-    position = max(1, math.floor(fraction * (between + within) / unit**2 + 0.5))
-    rank = (position - 0.5) * unit**2 - within  # The half keeps rounding in the weights harmless.
-    sample = _sample_scores(cloud, cloud.n**2 / 2, min(max(rank / between, 0), 1))
+    rank, touching = rank_among(between + within) - within, 0.0
+    sample = _sample_scores(cloud, cloud.n**2 / 2, fraction)
+    if len(sample) and sample[0] == 0:  # The repeats of a matrix are not merged.
+        scale = _mass_per_weight(between)
+        below, bins = _weigh(cloud, _TINIEST, _TINIEST, scale)
+        touching = (below + int(bins.masses[:, 0].sum())) / scale
+    if rank <= touching:
+        rank = touching + rank_among(between - touching)
     score = _select(cloud, sample, between, min(rank, between), _TINIEST)
     return float(cloud.distances([score])[0]) if score < np.inf else 0.0

@@ -28,6 +28,12 @@ from .fitted import Fitted, prepare_matrix, prepare_rows
 from .graph import DecisionGraph, build_graph
 
 
+def _check_metric(metric: Any, p: Any) -> Metric | None:
+    if is_precomputed(metric, p):
+        return None
+    return check_named_metric(metric, p, f"{PRECOMPUTED!r} or ")
+
+
 def _check_choice(
     n_rows: int, n_clusters: Any, min_density: Any, min_delta: Any, indices: Any
 ) -> Choice | np.ndarray:
@@ -148,7 +154,7 @@ class DensityPeaks(Clusterer):
 
         `y` is ignored. `sample_weight` is not negative; integers act as repeats.
         """
-        n_threads, metric = check_n_jobs(self.n_jobs), self._check_metric()
+        n_threads, metric = check_n_jobs(self.n_jobs), _check_metric(self.metric, self.p)
         settings = DensitySettings(
             check_choice("kernel", self.kernel, KERNELS),
             None if self.cutoff is None else check_above("cutoff", self.cutoff, 0),
@@ -171,13 +177,18 @@ class DensityPeaks(Clusterer):
             else:
                 fitted, cloud, unit = prepare_rows(metric, data, n_threads, progress)
             graph = build_graph(cloud, settings, unit)
-        chosen = self._choose(fitted, graph, choice, None if metric else data)
+        if len(fitted.heavy) < len(fitted.firsts):  # Break their ties as `predict` does.
+            weightless = np.delete(np.arange(len(fitted.firsts)), fitted.heavy)
+            nearest = fitted.nearest(metric, data, fitted.heavy, n_threads)[1]
+            graph.parent[weightless] = fitted.heavy[nearest[fitted.firsts[weightless]]]
+        chosen = self._choose(fitted, graph, choice, metric, None if metric else data)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
         check_features(self, X, array, reset=True)
         self.__dict__.update(chosen)
         firsts, points = fitted.firsts, fitted.points_of_rows
         self._fitted, self._graph, self.cutoff_ = fitted, graph, graph.cutoff
+        self._metric = self.metric, self.p
         self.density_, self.delta_, self.parent_ = (
             graph.density[points],
             np.zeros(len(points)),
@@ -210,7 +221,8 @@ class DensityPeaks(Clusterer):
             if X is None or np.shape(X) != (len(self.labels_),) * 2:
                 raise ValueError("With a precomputed matrix, center_indices needs it again as X.")
             given = Precomputed(X, check_n_jobs(self.n_jobs), is_square=True)
-        self.__dict__.update(self._choose(self._fitted, self._graph, choice, given))
+        metric = _check_metric(*self._metric)
+        self.__dict__.update(self._choose(self._fitted, self._graph, choice, metric, given))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -219,9 +231,8 @@ class DensityPeaks(Clusterer):
         If precomputed, `X` holds the distances to the fitted rows.
         """
         self._check_is_fitted()
-        n_threads, metric, fitted = check_n_jobs(self.n_jobs), self._check_metric(), self._fitted
-        if (metric is None) != (fitted.X is None):
-            raise ValueError(f"metric={self.metric!r} is not the one that was fitted; fit again.")
+        n_threads, fitted = check_n_jobs(self.n_jobs), self._fitted
+        metric = _check_metric(*self._metric)
         query: Any = (
             Data(X, None, n_threads, False)
             if metric
@@ -237,20 +248,21 @@ class DensityPeaks(Clusterer):
         tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed(self.metric)
         return tags
 
-    def _check_metric(self) -> Metric | None:
-        if is_precomputed(self.metric, self.p):
-            return None
-        return check_named_metric(self.metric, self.p, f"{PRECOMPUTED!r} or ")
-
     def _choose(
-        self, fitted: Fitted, graph: DecisionGraph, choice: Choice | np.ndarray, given: Any
+        self,
+        fitted: Fitted,
+        graph: DecisionGraph,
+        choice: Choice | np.ndarray,
+        metric: Metric | None,
+        given: Any,
     ) -> dict[str, Any]:
         """The attributes that depend on the centres."""
         labels = np.full(len(graph.density), -1, np.int32)
         if isinstance(choice, Choice):
             centers = choose_centers(graph, choice)
             rows, labels[centers] = fitted.firsts[centers], np.arange(len(centers))
-            if choice[1:] == (None, None) and len(centers) < (choice.n_clusters or 0):
+            has_thresholds = (choice.min_density, choice.min_delta) != (None, None)
+            if not has_thresholds and len(centers) < (choice.n_clusters or 0):
                 warnings.warn(
                     f"Number of distinct clusters ({len(centers)}) found smaller than n_clusters "
                     f"({choice.n_clusters}). X has too few distinct rows of positive weight.",
@@ -259,7 +271,7 @@ class DensityPeaks(Clusterer):
                 )
         else:
             rows, centers = choice, fitted.points_of_rows[choice]
-            self._label_near_centers(fitted, graph, centers, given, labels)
+            self._label_near_centers(fitted, graph, centers, metric, given, labels)
         halo = spread_labels(graph, labels)
         return {
             "center_indices_": rows,
@@ -274,6 +286,7 @@ class DensityPeaks(Clusterer):
         fitted: Fitted,
         graph: DecisionGraph,
         centers: np.ndarray,
+        metric: Metric | None,
         given: Any,
         labels: np.ndarray,
     ) -> None:
@@ -284,9 +297,7 @@ class DensityPeaks(Clusterer):
             raise ValueError("center_indices must name distinct rows of positive weight.")
         by_density = np.argsort(ranks[centers])
         query = given or Data(fitted.X, None, n_threads)
-        distances, nearest = fitted.nearest(
-            self._check_metric(), query, centers[by_density], n_threads
-        )
+        distances, nearest = fitted.nearest(metric, query, centers[by_density], n_threads)
         n = len(distances)
         is_nearer = (distances < graph.delta[:n]) | (graph.parent[:n] < 0)
         labels[:n][is_nearer] = by_density[nearest[is_nearer]]

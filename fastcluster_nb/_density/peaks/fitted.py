@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.arrays import check_weights
+from ..._base.distinct import find_distinct, unit_weight
 from ..._base.inputs import Data
 from ..._base.progress import Progress
 from ..._distances.catalogue import Metric
@@ -12,7 +13,6 @@ from ..._distances.given import Precomputed
 from ..._distances.labelling import Nearest, nearest_column, nearest_point
 from ..._distances.space import Space
 from ..cloud import Cloud
-from ..distinct import find_distinct, unit_weight
 
 _SYMMETRY_SAMPLE = 64
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._base.distinct import Distinct, find_distinct
 from ..._base.inputs import Data, check_resolvable
 from ..._base.parameters import check_count, check_fraction, check_n_jobs, check_verbose
 from ..._base.progress import Progress
@@ -13,7 +14,6 @@ from ..._base.randomness import check_random_state, make_generator
 from ..._engine.metrics import Euclidean
 from ..._engine.rows import Rows
 from ..cloud import Cloud
-from ..distinct import Distinct, find_distinct
 from ..peaks.cutoff import cutoff_by_fraction
 from ..ranks import enclosing_radii
 

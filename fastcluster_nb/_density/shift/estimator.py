@@ -19,11 +19,10 @@ from ..._base.parameters import (
 )
 from ..._base.progress import Progress
 from ..._engine.metrics import Euclidean
-from ..._kmeans.queries import Query
 from ..cloud import Cloud
 from .bandwidth import DEFAULT_QUANTILE, bandwidth_of, distinct_cloud
-from .climbing import KERNELS, Climber, Ends
-from .modes import climb_from_bins, merge_ends, nearest_modes
+from .climbing import KERNELS, Climber
+from .modes import climb_from_bins, label_rows, merge_ends
 
 
 class _Landscape(NamedTuple):
@@ -119,7 +118,7 @@ class MeanShift(Clusterer):
             BaseEstimator(), X, data.array, reset=True
         )  # Bad names fail before the work.
         check_resolvable(data.magnitude)
-        check_flag("cluster_all", self.cluster_all)
+        takes_all = check_flag("cluster_all", self.cluster_all)
         bandwidth = None if self.bandwidth is None else check_above("bandwidth", self.bandwidth, 0)
         seeds, bins = self._check_seeds(data), check_flag("bin_seeding", self.bin_seeding)
         max_iter = check_count("max_iter", self.max_iter, least=0)
@@ -150,12 +149,14 @@ class MeanShift(Clusterer):
                 )
             elif climbs:
                 by_row = climber.climb(data.as_floats())
-        labels = self._label(data, modes, bandwidth, by_row, n_threads)
+        reach = None if takes_all else bandwidth
+        labels = label_rows(data, modes, reach, by_row, n_threads)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
         check_features(self, X, data.array, reset=True)
         self.cluster_centers_, self.labels_, self.bandwidth_ = modes, labels, bandwidth
         self.n_iter_, self.converged_, self._landscape = ends.n_iter, ends.converged, None
+        self._reach = reach
         if climbs:
             self._landscape = _Landscape(
                 data.rows.take(distinct.firsts), distinct.weights, kernel, max_iter
@@ -175,7 +176,7 @@ class MeanShift(Clusterer):
             with Progress(check_verbose(self.verbose)) as progress:
                 cloud = Cloud.of_points(Euclidean(), points, weights, n_threads, progress)
                 ends = Climber(cloud, kernel, self.bandwidth_, max_iter).climb(data.as_floats())
-        return self._label(data, modes, self.bandwidth_, ends, n_threads)
+        return label_rows(data, modes, self._reach, ends, n_threads)
 
     def _check_seeds(self, data: Data) -> np.ndarray | None:
         if self.seeds is None:
@@ -183,14 +184,3 @@ class MeanShift(Clusterer):
         return check_centers(
             self.seeds, "seeds", len(as_matrix(self.seeds, "seeds")), data, "n_seeds"
         )
-
-    def _label(
-        self, data: Data, modes: np.ndarray, bandwidth: float, ends: Ends | None, n_threads: int
-    ) -> np.ndarray:
-        """By the rows' ends if there are any."""
-        tops = data if ends is None else Data(ends.positions, None, n_threads)
-        labels = Query(tops, modes.astype(np.float64), "euclidean", n_threads).answer().labels
-        labels = (labels if ends is None else labels[ends.of_seeds]).astype(np.int64)
-        if not self.cluster_all:
-            labels[nearest_modes(data, modes, n_threads)[1] > bandwidth] = -1
-        return labels

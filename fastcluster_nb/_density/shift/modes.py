@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..._base.distinct import find_distinct
 from ..._base.inputs import Data
 from ..._kmeans.queries import Query
-from ..distinct import find_distinct
 from .climbing import Climber, Ends
 from .thinning import thin_out
 
@@ -14,6 +14,18 @@ def nearest_modes(data: Data, modes: np.ndarray, n_threads: int) -> tuple[np.nda
     distances = np.empty(data.rows.n_rows)
     query = Query(data, modes.astype(np.float64), "euclidean", n_threads)
     return query.answer(distances=distances).labels, distances
+
+
+def label_rows(
+    data: Data, modes: np.ndarray, reach: float | None, ends: Ends | None, n_threads: int
+) -> np.ndarray:
+    """By the rows' ends if there are any. Rows with no mode within `reach` get -1."""
+    tops = data if ends is None else Data(ends.positions, None, n_threads)
+    labels = Query(tops, modes.astype(np.float64), "euclidean", n_threads).answer().labels
+    labels = (labels if ends is None else labels[ends.of_seeds]).astype(np.int64)
+    if reach is not None:
+        labels[nearest_modes(data, modes, n_threads)[1] > reach] = -1
+    return labels
 
 
 def merge_ends(ends: Ends, climber: Climber) -> np.ndarray:
@@ -45,7 +57,7 @@ def climb_from_bins(climber: Climber, min_bin_freq: float) -> Ends:
     firsts, weights, bins, _ = find_distinct(corners, cloud.weights)
     if not (is_full := weights >= min_bin_freq * (1 - 1e-12)).any():
         raise ValueError(f"No bin of width bandwidth={bandwidth:g} has min_bin_freq rows.")
-    if is_full.all() and len(firsts) == cloud.n:  # Binning saves nothing.
+    if is_full.all() and len(firsts) == cloud.n and weights.max() <= 1:  # One row to a bin.
         return climber.climb(points)
     ends = climber.climb(corners[firsts[is_full]])
     gaps = np.subtract(points, corners, out=corners)

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .datasets import Documents, Generated, Real
+from .datasets import Documents, Generated, Real, Roll
 from .density import Bandwidth, Cutting, Peaks, Shift
 from .distances import Neighbors, Pairwise, Radius, Silhouette
 from .kmeans import Fit, Query, Seed
 from .kmeans_variants import Bisecting, Fuzzy, MiniBatch, Refined, Spherical
 from .lvq import Classifying, Training
+from .manifold import Embedding, MultiView, Placing, Spectral
 from .medoids import Depots, Medoids
 from .mixture import MixtureFit, MixtureQuery
 
@@ -27,7 +28,7 @@ class Task(Protocol):
 
 
 class Case(NamedTuple):
-    data: Documents | Generated | Real
+    data: Documents | Generated | Real | Roll
     task: Task
     target: float | None = None  # The fastest peer's time over ours.
     most_memory: float | None = None  # Extra memory, as a multiple of the data's size.
@@ -64,6 +65,9 @@ _CHAMELEON, _PENS = Real("chameleon_t7_10k", "float64"), Real("pendigits", "floa
 _MILLION, _ALONE = Generated(1_000_000, 2, 15, "float64", 8), ("ours",)
 _SUBTRACTIVE, _MOUNTAIN = Cutting("SubtractiveClustering"), Cutting("MountainClustering")
 _SOME_CITIES, _GIGABYTE = Real("world_cities", "float64", 100_000), {"most_memory": 1000 / 16}
+_ROLL, _FEW_WORDS = Roll(50_000), Real("glove_100", "float64", 6000)
+_LLE, _EIGENMAPS = Embedding("LocallyLinearEmbedding"), Embedding("LaplacianEigenmaps")
+_NOT_FACTORISING = Embedding("LaplacianEigenmaps", ("ours", "amg", "lobpcg"))
 
 CASES = {
     "kmeans-cities": Case(_CITIES, Fit(256, 25), target=8),
@@ -171,6 +175,25 @@ CASES = {
     "shift-pendigits": Case(Real("pendigits", "float64", 3000), Shift(None, False), target=2),
     "shift-small": Case(Generated(200, 2, 3, "float64"), Shift(None), target=1),
     "shift-bandwidth": Case(_CHAMELEON, Bandwidth(), target=2),
+    "lle-roll": Case(_ROLL, _LLE, target=2, has_baseline=False),
+    "lle-glove": Case(_FEW_WORDS, _LLE, target=4, has_baseline=False),
+    "lle-cube": Case(Generated(15_013, 4, 0, "float64"), _LLE, has_baseline=False),
+    "lle-small": Case(Roll(700), _LLE, target=1),
+    "lle-transform": Case(Roll(100_003), Placing(), target=2),
+    "eigenmaps-roll": Case(
+        _ROLL, Embedding("LaplacianEigenmaps", ("ours", "amg", "scikit-learn")), target=2
+    ),
+    "eigenmaps-glove": Case(_FEW_WORDS, _NOT_FACTORISING, target=2),
+    "eigenmaps-cloud": Case(Generated(60_013, 6, 1, "float64"), _NOT_FACTORISING),
+    "eigenmaps-million": Case(Roll(1_000_000), Embedding("LaplacianEigenmaps", ("ours", "amg"))),
+    "eigenmaps-small": Case(Roll(700), _EIGENMAPS, target=1),
+    "spectral-pendigits": Case(_PENS, Spectral(10), target=2),
+    "spectral-roll": Case(Roll(30_011), Spectral(20), target=2),
+    "multiview-2000": Case(Generated(8000, 192, 10, "float64", 0.3), MultiView(10), target=3),
+    "multiview-small": Case(Generated(600, 90, 4, "float64", 0.5), MultiView(4)),
+    "multiview-50000": Case(
+        Generated(200_000, 192, 10, "float64", 0.3), MultiView(10, _ALONE), most_memory=1500 / 307
+    ),
     "medoids-matrix-10": Case(_PENDIGITS, Medoids(10, "C"), target=4, most_excess=0.01),
     "medoids-matrix-100": Case(_PENDIGITS, Medoids(100, "C"), target=4, most_excess=0.01),
     "medoids-fortran-100": Case(_PENDIGITS, Medoids(100, "F"), target=4, most_excess=0.01),

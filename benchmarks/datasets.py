@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.datasets import make_swiss_roll
 from sklearn.feature_extraction.text import TfidfTransformer
 
 FOLDER_VARIABLE = "FASTCLUSTER_NB_BENCH_DATA"
@@ -37,6 +38,18 @@ class Generated(NamedTuple):
         return centers[rng.integers(self.n_blobs, size=shape[0])] + rng.standard_normal(
             shape, self.dtype
         )
+
+
+class Roll(NamedTuple):
+    """scikit-learn's swiss roll."""
+
+    n_rows: int
+
+    def is_available(self) -> bool:
+        return True
+
+    def load(self, least_rows: int) -> np.ndarray:
+        return make_swiss_roll(_scaled(self.n_rows, least_rows), random_state=0)[0].copy()
 
 
 class Real(NamedTuple):

@@ -24,6 +24,10 @@ FIRST_FITS = {
     "SubtractiveClustering": ("SubtractiveClustering", 20_000, 8, 20),
     "MountainClustering": ("MountainClustering", 20_000, 3, 5),
     "MeanShift": ("MeanShift", 5000, 2, 0),
+    "LocallyLinearEmbedding": ("LocallyLinearEmbedding", 5000, 40, 12),
+    "LaplacianEigenmaps": ("LaplacianEigenmaps", 20_000, 40, 2),
+    "SpectralClustering": ("SpectralClustering", 20_000, 40, 20),
+    "MultiTaskMultiViewClustering": ("MultiTaskMultiViewClustering", 10_000, 40, 20),
     "KMedoids": ("KMedoids", 12_000, 8, 20),
 }
 _SMALL = "KMeans", 1000, 8, 5
@@ -40,7 +44,7 @@ model = {estimator}(*[{k}] if {k} else [])
 settings = {{"random_state": 0, "max_iter": 20}}
 model.set_params(**{{name: settings[name] for name in settings.keys() & model.get_params()}})
 started = time.perf_counter()
-model.fit(X, X[:, 0] > 0)
+model.fit({{"only": X}} if "View" in "{estimator}" else X, X[:, 0] > 0)
 print(time.perf_counter() - started, len(compiles.buffer) // 2 if "numba" in sys.modules else 0)
 """
 

@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from ._kmeans.estimator import KMeans, kmeans_plusplus
     from ._kmeans.minibatch.estimator import MiniBatchKMeans
     from ._lvq.estimator import LVQ
+    from ._manifold.eigenmaps import LaplacianEigenmaps
+    from ._manifold.lle import LocallyLinearEmbedding
+    from ._manifold.spectral import SpectralClustering
     from ._medoids.estimator import KMedoids
     from ._mixture.estimator import GaussianMixture
+    from ._multiview.estimator import MultiTaskMultiViewClustering
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
 
 __version__ = "0.4.0"
@@ -29,9 +33,13 @@ __all__ = [
     "GaussianMixture",
     "KMeans",
     "KMedoids",
+    "LaplacianEigenmaps",
+    "LocallyLinearEmbedding",
     "MeanShift",
     "MiniBatchKMeans",
     "MountainClustering",
+    "MultiTaskMultiViewClustering",
+    "SpectralClustering",
     "SubtractiveClustering",
     "estimate_bandwidth",
     "kmeans_plusplus",
@@ -51,9 +59,13 @@ _HOMES = {
     "KMeans": "._kmeans.estimator",
     "KMedoids": "._medoids.estimator",
     "LVQ": "._lvq.estimator",
+    "LaplacianEigenmaps": "._manifold.eigenmaps",
+    "LocallyLinearEmbedding": "._manifold.lle",
     "MeanShift": "._density.shift.estimator",
     "MiniBatchKMeans": "._kmeans.minibatch.estimator",
     "MountainClustering": "._density.cutting.mountain",
+    "MultiTaskMultiViewClustering": "._multiview.estimator",
+    "SpectralClustering": "._manifold.spectral",
     "SubtractiveClustering": "._density.cutting.subtractive",
     "estimate_bandwidth": "._density.shift.bandwidth",
     "kmeans_plusplus": "._kmeans.estimator",

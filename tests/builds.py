@@ -23,6 +23,8 @@ KERNEL_TESTS = [
     "tests/mixture/test_steps.py::test_full_matrices_at_sizes_around_the_edges",
     "tests/lvq/test_rules.py::test_gmlvq_at_sizes_around_the_edges",
     "tests/density/test_peaks.py::test_sizes_around_the_edges",
+    "tests/engine/test_tall.py",
+    "tests/manifold/test_kernels.py",
     "tests/test_builds.py",
 ]
 BUILDS = {

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, SkipTestWarning
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -42,12 +43,16 @@ def is_same_partition(a, b):
     return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
 
 
+def _bits(value):
+    if isinstance(value, list | dict):
+        return list(map(_bits, value.values() if isinstance(value, dict) else value))
+    if sparse.issparse(value):
+        return _bits([value.data, value.indices, value.indptr])
+    return np.asarray(value).tobytes()
+
+
 def fitted_bits(model):
-    return {
-        name: np.asarray(value).tobytes()
-        for name, value in vars(model).items()
-        if name.endswith("_")
-    }
+    return {name: _bits(value) for name, value in vars(model).items() if name.endswith("_")}
 
 
 def start_python(*arguments, cwd=ROOT, **variables):
@@ -107,6 +112,7 @@ def failed_checks(estimator, checks_weights=False):
         for category in (SkipTestWarning, ConvergenceWarning):
             warnings.simplefilter("ignore", category)
         warnings.filterwarnings("ignore", ".*fewer rows than prototypes")
+        warnings.filterwarnings("ignore", "Graph is not fully connected")
         results = check_estimator(estimator, expected_failed_checks=random_start, on_fail=None)
     assert len(results) > 40
     return [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"]

@@ -10,8 +10,8 @@ from fastcluster_nb._engine.memory import load, load_first, store
 from fastcluster_nb._engine.sweep import Sweep
 from fastcluster_nb._engine.target import TARGET, choose_target
 
-from .builds import BUILD_VARIABLE, BUILDS
-from .helpers import output_of
+from .builds import BUILD_VARIABLE, BUILDS, KERNEL_TESTS
+from .helpers import output_of, start_python
 
 BUILD = os.environ.get(BUILD_VARIABLE)
 
@@ -24,8 +24,10 @@ def _copy_eight(task, worker, source, at, count):
 if BUILD is None:
 
     @pytest.mark.parametrize("name", BUILDS)
-    def test_kernels_pass(builds, name):
-        assert " passed" in output_of(builds[name])
+    def test_kernels_pass(name):
+        arguments = "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", *KERNEL_TESTS
+        process = start_python(*arguments, **BUILDS[name], **{BUILD_VARIABLE: name})
+        assert " passed" in output_of(process)
 
 elif BUILD == "checked":
 

@@ -26,6 +26,8 @@ from .helpers import ROOT
                 "density-peaks",
                 "subtractive",
                 "mean-shift",
+                "embeddings",
+                "multiview",
                 "kmedoids",
                 "distances",
                 "neighbors",

@@ -50,11 +50,16 @@ class Subject(NamedTuple):
     most_rows: int  # For tests that need no more. The default fit may take quadratic time.
     centers: str = "cluster_centers_"
     size: str | None = "n_clusters"  # The parameter that sets the number of centres.
-    assign: str = "predict"  # Gives each row's centre.
+    assign: str | None = "predict"  # Gives each row's centre.
     matrix: str | None = "transform"  # Gives a column for each centre, or each class.
     most_memory: float = 1  # For 256 centres, as a multiple of a small input of 16 features.
     is_supervised: bool = False
     has_start: bool = True  # Otherwise `from_start` uses only their number, and nothing is random.
+    has_centers: bool = True  # Otherwise it takes no weights, and `centers` is an embedding.
+    has_tasks: bool = False
+
+    def given(self, X):
+        return {"only": X} if self.has_tasks else X
 
     def targets(self, X):
         """Two classes, cut across the first feature, whatever the rows' order and repeats."""
@@ -64,20 +69,31 @@ class Subject(NamedTuple):
         return first > (first.min() + first.max()) / 2
 
     def fit(self, model, X, **keywords):
-        return model.fit(X, self.targets(X), **keywords)
+        return model.fit(self.given(X), self.targets(X), **keywords if self.has_centers else {})
 
     def fitted(self, k, X, **parameters):
         return self.fit(self.make(k, **parameters), X)
 
     def labels(self, model, X):
         """Of the rows that the model was fitted to."""
-        return self.assigned(model, X) if self.is_supervised else model.labels_
+        if self.assign == "transform":
+            return model.embedding_
+        return self.assigned(model, X) if self.is_supervised else self._own(model.labels_)
 
     def assigned(self, model, X):
-        return getattr(model, self.assign)(X)
+        """With no such method, `X` must be the fitted rows."""
+        return getattr(model, self.assign)(self.given(X)) if self.assign else model.labels_
 
     def centers_of(self, model):
-        return getattr(model, self.centers)
+        return self._own(getattr(model, self.centers))
+
+    def agree(self, one, other):
+        if self.assign == "transform":
+            return np.allclose(one, other, rtol=0, atol=1e-3 * np.abs(one).max())
+        return is_same_partition(one, other)
+
+    def _own(self, attribute):
+        return attribute[0] if self.has_tasks else attribute
 
 
 def _seeded(estimator):
@@ -123,6 +139,15 @@ def _by_density(estimator, exact_labels, size="n_clusters", streams=None, **fixe
         matrix=None,
         has_start=False,
     )
+
+
+def _by_graph(estimator, assign, centers="embedding_", has_tasks=False, **fixed):
+    def make(k, max_iter=None, **parameters):
+        sized = {} if assign == "transform" else {"n_clusters": min(k, 20), "n_init": 2}
+        return estimator(**sized | {"random_state": 0} | fixed | parameters)
+
+    subject = _by_density(estimator, None, None)._replace(make=make, from_start=lambda _: make(2))
+    return subject._replace(centers=centers, assign=assign, has_centers=False, has_tasks=has_tasks)
 
 
 def _by_fitted_rows(model, X):
@@ -222,10 +247,19 @@ SUBJECTS = {
         fc.MountainClustering, _nearest_when_scaled, grid_size=4, beta=1000.0
     ),
     "MeanShift": _by_density(fc.MeanShift, _nearest, size=None, assign_labels="nearest"),
+    "LocallyLinearEmbedding": _by_graph(fc.LocallyLinearEmbedding, "transform", n_neighbors=9),
+    "LaplacianEigenmaps": _by_graph(fc.LaplacianEigenmaps, "transform"),
+    "SpectralClustering": _by_graph(fc.SpectralClustering, None),
+    "MultiTaskMultiViewClustering": _by_graph(
+        fc.MultiTaskMultiViewClustering, "predict", "task_embeddings_", has_tasks=True
+    ),
 }
+with_centers = only_if(lambda subject: subject.has_centers)
 stopped_early = pytest.mark.filterwarnings("ignore:The medoids had not settled")
 # Fuzzy centres meet where there are more of them than blobs.
-pytestmark = pytest.mark.filterwarnings("ignore:.*centres have met", "ignore:Best performing init")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*centres have met", "ignore:Best performing init", "ignore:Graph is not fully"
+)
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -249,6 +283,7 @@ def test_every_estimator_is_a_subject():
 
 class TestExact:
     @both_types
+    @with_centers
     def test_rows_on_and_beside_the_boundaries(self, subject, dtype):
         rng = np.random.default_rng(0)
         model = subject.fitted(20, blobs(2000, 7, 20, dtype) + 100)
@@ -283,6 +318,7 @@ class TestConsistent:
         reported, recomputed = subject.objective(model, X, weights)
         assert reported == pytest.approx(recomputed, rel=1e-12)
 
+    @with_centers
     def test_integer_weights_equal_repeated_rows(self, subject, name):
         # A row of no weight may be a medoid, and would move the cut between the classes.
         least = name in ("KMedoids", "LVQ")
@@ -336,7 +372,9 @@ class TestWellConditioned:
         ],
     )
     def test_partition_survives_shift_and_scale(self, subject, dtype, shift, scale, name):
-        X = np.round(blobs(3000, 4, 6) * 256) / 256  # So that the shift is exact.
+        X = blobs(3000, 4, 6)
+        if shift or subject.has_centers:  # On a lattice, scaling would break neighbours' ties.
+            X = np.round(X * 256) / 256  # So that the shift is exact.
         both = [data.astype(dtype) for data in (X, X * scale + shift)]
         plain, moved = (subject.labels(subject.fitted(12, data), data) for data in both)
         # Online steps amplify rounding, and so move a boundary a little. The mountain's centres are
@@ -344,7 +382,7 @@ class TestWellConditioned:
         if subject.is_supervised or (name, dtype) == ("MountainClustering", np.float32):
             assert np.mean(plain == moved) > 0.995
         else:
-            assert is_same_partition(plain, moved)
+            assert subject.agree(plain, moved)
 
 
 class TestLean:
@@ -423,6 +461,7 @@ class TestTolerant:
         assert fitted_bits(model) == fitted_bits(subject.fitted(4, X))
         assert_array_equal(subject.assigned(model, form(X)), subject.labels(model, X))
 
+    @with_centers
     def test_one_row(self, subject):
         assert subject.centers_of(subject.fitted(1, [[3.0, 4.0]])).tolist() == [[3, 4]]
         too_few = pytest.raises(ValueError, match="n_samples=1") if subject.size else nullcontext()
@@ -432,9 +471,10 @@ class TestTolerant:
     def test_constant_columns_change_nothing(self, subject):
         X = blobs(300, 2, 4)
         both = X, np.column_stack([X, np.zeros(300), np.full(300, 1e30)])
-        assert is_same_partition(*(subject.labels(subject.fitted(4, data), data) for data in both))
+        assert subject.agree(*(subject.labels(subject.fitted(4, data), data) for data in both))
 
     @pytest.mark.parametrize("value", [0.0, 0.1])
+    @with_centers
     def test_all_rows_equal(self, subject, value):
         X = np.full((100, 2), value)
         warns = pytest.warns(ConvergenceWarning, match="distinct")
@@ -456,9 +496,10 @@ class TestTolerant:
     @pytest.mark.parametrize(("n", "row"), [(3, 2), (9000, 0), (9000, 8999)])
     def test_bad_values_are_located(self, subject, dtype, value, cause, n, row):
         X = blobs(n, 3, 2, dtype)
-        model, y = subject.fitted(2, X), subject.targets(X)
-        X[row, 1] = value
-        for method in ("fit", "predict", *((subject.matrix, "score") if subject.matrix else ())):
+        model = subject.fitted(2, X if subject.has_centers else blobs(50, 3, 2))
+        y, X[row, 1] = subject.targets(X), value
+        X, query = subject.given(X), "predict" if subject.has_centers else subject.assign or "fit"
+        for method in ("fit", query, *((subject.matrix, "score") if subject.matrix else ())):
             with pytest.raises(ValueError, match=f"row {row}, column 1") as raised:
                 getattr(model, method)(*(X, y) if method in ("fit", "score") else (X,))
             assert cause in str(raised.value)
@@ -588,6 +629,7 @@ class TestNative:
         assert_array_equal(subject.assigned(copy, X), subject.labels(model, X))
         assert fitted_bits(subject.fit(clone(model), X)) == fitted_bits(model)
 
+    @with_centers
     def test_pipeline_and_grid_search(self, subject, name):
         frame = pd.DataFrame(blobs(300, 2, 4), columns=["x", "y"])
         pipeline = make_pipeline(StandardScaler(), subject.make(2)).set_output(transform="pandas")
@@ -604,6 +646,17 @@ class TestNative:
         if subject.matrix == "transform":
             assert list(search.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(4)]
 
+    @only_if(lambda subject: subject.assign == "transform")
+    def test_an_embedding_in_a_grid_search(self, subject, name):
+        frame = pd.DataFrame(blobs(300, 2, 1), columns=["x", "y"])
+        pipeline = make_pipeline(subject.make(2), fc.LVQ(4, random_state=0))
+        parameter = f"{name.lower()}__n_components"
+        search = GridSearchCV(pipeline, {parameter: [1, 2]}, cv=2, error_score="raise")
+        assert search.fit(frame, frame.x > frame.x.median()).best_params_ == {parameter: 2}
+        embedder = search.best_estimator_[0].set_output(transform="pandas")
+        assert list(embedder.transform(frame).columns) == [f"{name.lower()}{i}" for i in range(2)]
+
+    @only_if(lambda subject: not subject.has_tasks)
     def test_scikit_learns_checks(self, subject, name):
         model = subject.make(3).set_params(**{subject.size: 3} if subject.size else {})
         if (

@@ -21,11 +21,14 @@ from .fuzzy import fuzzy_c_means, fuzzy_objective, memberships
 from .kmeans import inertia, lloyd, nearest, own_sq_distances, plusplus
 from .kmeans_variants import bisect, descend, minibatch, spherical, unit
 from .lvq import glvq_step, lvq1_step, lvq3_step, typical_total
+from .manifold import as_graph, eigenmaps, lle, lle_weights, nearest_others, neighbour_graph
 from .medoids import alternate, build, fasterpam, loss, pam, swap_changes
 from .mixture import as_matrices, em, joint_log_densities, maximise, precision_factors
+from .multiview import multiview
 
 __all__ = [
     "alternate",
+    "as_graph",
     "as_matrices",
     "bisect",
     "build",
@@ -34,6 +37,7 @@ __all__ = [
     "densities",
     "descend",
     "distances",
+    "eigenmaps",
     "em",
     "fasterpam",
     "fuzzy_c_means",
@@ -42,6 +46,8 @@ __all__ = [
     "halo",
     "inertia",
     "joint_log_densities",
+    "lle",
+    "lle_weights",
     "lloyd",
     "loss",
     "lvq1_step",
@@ -51,8 +57,11 @@ __all__ = [
     "memberships",
     "minibatch",
     "mountain",
+    "multiview",
     "nearest",
+    "nearest_others",
     "neighbors",
+    "neighbour_graph",
     "own_sq_distances",
     "pam",
     "peak_centers",

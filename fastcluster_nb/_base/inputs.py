@@ -155,11 +155,11 @@ def check_same_features(first: Data, second: Data) -> None:
         )
 
 
-def check_resolvable(magnitude: float) -> None:
+def check_resolvable(magnitude: float, name: str = "X") -> None:
     """Refuse rows and centres so small that all their squared distances might be zero."""
     if 0 < magnitude < _LEAST_MAGNITUDE:
         raise ValueError(
-            f"X is too small: its largest magnitude is {magnitude:g}, and below "
+            f"{name} is too small: its largest magnitude is {magnitude:g}, and below "
             f"{_LEAST_MAGNITUDE:g} squared distances underflow. Rescale the data."
         )
 

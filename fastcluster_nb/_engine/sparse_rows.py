@@ -29,6 +29,12 @@ class Csr(NamedTuple):
     starts: np.ndarray  # int64, with one more for the end.
 
 
+def csr_arrays(matrix: Any) -> Csr:
+    columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    arrays = matrix.data, columns, matrix.indptr.astype(np.int64, copy=False)
+    return Csr(*(read_only(np.require(a, requirements=["C", "A"])) for a in arrays))
+
+
 class DensePoints(NamedTuple):
     exact: np.ndarray  # Read-only.
     norms: np.ndarray
@@ -45,9 +51,7 @@ class SparseRows(Rows):
         self.n_entries = int(matrix.indptr[-1])
         super().__init__(matrix.shape, matrix.dtype, weights, 4 * self.n_entries // matrix.shape[0])
         self.matrix = matrix
-        columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        arrays = matrix.data, columns, matrix.indptr.astype(np.int64, copy=False)
-        self.X = Csr(*(read_only(np.require(a, requirements=["C", "A"])) for a in arrays))
+        self.X = csr_arrays(matrix)
         self.chunk_cost = ENTRY_COST * (self.n_entries / self.n_chunks + 4 * self.chunk_rows)
 
     def blocks(self) -> Iterable[Block]:

@@ -1,0 +1,1 @@
+"""Embeddings from neighbour graphs, and spectral clustering."""

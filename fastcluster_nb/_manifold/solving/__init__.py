@@ -1,0 +1,1 @@
+"""The lowest eigenvectors of a connected graph's matrices."""

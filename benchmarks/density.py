@@ -7,13 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.spatial.distance import cdist
 
+import fastcluster_nb as fc
+
 from . import naive
-
-
-def _ours() -> Any:
-    import fastcluster_nb
-
-    return fastcluster_nb
 
 
 @dataclass(frozen=True)
@@ -40,9 +36,7 @@ class Peaks:
             return density
 
         calls = {"pydpc": with_pydpc, "naive": with_numpy}
-        return calls.get(
-            contender, lambda: _ours().DensityPeaks(self.k, self.kernel).fit(X).density_
-        )
+        return calls.get(contender, lambda: fc.DensityPeaks(self.k, self.kernel).fit(X).density_)
 
     def objective(self, X: np.ndarray, result: np.ndarray) -> float:
         """A checksum."""
@@ -65,7 +59,7 @@ class Cutting:
 
         if contender == "naive":
             return with_numpy
-        return lambda: getattr(_ours(), self.estimator)().fit(X).cluster_centers_
+        return lambda: getattr(fc, self.estimator)().fit(X).cluster_centers_
 
     def objective(self, X: np.ndarray, result: np.ndarray) -> float:
         """A checksum."""
@@ -90,7 +84,7 @@ class Shift:
             return lambda: naive.mean_shift(X, X, self.bandwidth)[0]
         from sklearn import cluster
 
-        make = (_ours() if contender == "ours" else cluster).MeanShift
+        make = (fc if contender == "ours" else cluster).MeanShift
         return lambda: (
             make(bandwidth=self.bandwidth, bin_seeding=self.bin_seeding).fit(X).cluster_centers_
         )
@@ -108,7 +102,7 @@ class Bandwidth:
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
         from sklearn import cluster
 
-        estimate = (_ours() if contender == "ours" else cluster).estimate_bandwidth
+        estimate = (fc if contender == "ours" else cluster).estimate_bandwidth
         return lambda: estimate(X, n_jobs=-1)
 
     def objective(self, X: np.ndarray, result: float) -> float:

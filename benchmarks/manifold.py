@@ -15,12 +15,6 @@ from . import naive
 _N_NEIGHBORS, _N_TASKS, _N_VIEWS = 12, 4, 3
 
 
-def _ours() -> Any:
-    import fastcluster_nb
-
-    return fastcluster_nb
-
-
 def _quietly(call: Callable[[], Any]) -> Callable[[], Any]:
     """Without the warnings of disconnected graphs, and of peers' solvers that stop early."""
 
@@ -67,7 +61,7 @@ class Embedding:
         if contender == "naive":
             return lambda: naive.eigenmaps(naive.neighbour_graph(X, _N_NEIGHBORS - 1), 2)[1]
         make = manifold.LocallyLinearEmbedding if is_lle else manifold.SpectralEmbedding
-        make = getattr(_ours(), self.estimator) if contender == "ours" else make
+        make = getattr(fc, self.estimator) if contender == "ours" else make
         model = make(**_solver(contender))
         return _quietly(lambda: model.fit_transform(X))
 
@@ -90,7 +84,7 @@ class Placing:
     contenders: ClassVar = ("ours", "scikit-learn")
 
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
-        make = (_ours() if contender == "ours" else manifold).LocallyLinearEmbedding
+        make = (fc if contender == "ours" else manifold).LocallyLinearEmbedding
         model, new = make(**_solver(contender)), X + 0.01
         _quietly(lambda: model.fit(X[::10]))()
         return lambda: model.transform(new)
@@ -106,7 +100,7 @@ class Spectral:
     contenders: ClassVar = ("ours", "scikit-learn", "amg")
 
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
-        make = (_ours() if contender == "ours" else cluster).SpectralClustering
+        make = (fc if contender == "ours" else cluster).SpectralClustering
         model = make(self.k, affinity="nearest_neighbors", **_solver(contender))
         return _quietly(lambda: model.fit_predict(X))
 
@@ -135,7 +129,7 @@ class MultiView:
             return first[-1] * second[-1]
 
         def with_ours() -> float:
-            model = _ours().MultiTaskMultiViewClustering(self.n_clusters, random_state=0).fit(tasks)
+            model = fc.MultiTaskMultiViewClustering(self.n_clusters, random_state=0).fit(tasks)
             return model.view_objectives_[0][-1] * model.task_objectives_[0][-1]
 
         return with_numpy if contender == "naive" else with_ours

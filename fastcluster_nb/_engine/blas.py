@@ -10,6 +10,10 @@ from typing import Any
 import scipy.linalg  # noqa: F401  Loads its BLAS, so that the search below finds it.
 from threadpoolctl import ThreadpoolController
 
+# A fork takes locks in the reverse order of their hooks. This one must come before the compiler's,
+# since its holder may be about to compile.
+from . import jit  # noqa: F401
+
 # The limit is the whole process's, so one thread must not lift it while another relies on it.
 _held = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -25,6 +29,5 @@ def _libraries() -> Any:
 
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Nothing may compile inside it: a fork takes this lock and the compiler's."""
     with _held, _libraries().limit(limits=1):
         yield

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from .jit import inline
+from .jit import inline, signed
 from .memory import item_at, load_first, store_first
 from .rows import read_only
 from .simd import Vec, fma, repeated, splat, unrolled
@@ -74,7 +74,7 @@ def _times(task: int, worker: int, A: Tall, B: Tall, out: Tall) -> None:
     stop = min(A.n_rows, (task + 1) * _RUN)
     for column in range(0, B.width, _LANES):
         for i in range(task * _RUN, stop, _DEPTH):
-            count, place = min(_DEPTH, stop - i), (task * 0, A.width, column)
+            count, place = min(_DEPTH, stop - i), (signed(0), A.width, column)
             sums = _tile(A.cells, i * A.stride, (A.stride, 1), count - 1, B, place)
             for r in range(count):
                 store_first(out.cells, (i + r) * out.stride + column, B.width - column, sums[r])

@@ -46,13 +46,12 @@ def neighbour_affinities(near: Neighbourhoods, weighting: Weighting) -> Any:
     return symmetric_graph(near.indices, weighting.of(near.distances))
 
 
-def between_rows(affinity: Any, near: Neighbourhoods) -> Any:
-    """With a node for every row. Of equal rows, the first has the edges."""
-    n = len(near.points_of_rows)
-    if n == len(near.firsts):
+def between_rows(affinity: Any, firsts: np.ndarray, n: int) -> Any:
+    """With a node for each of n rows. Of equal rows, the first has the edges."""
+    if n == len(firsts):
         return sparse.csr_matrix(affinity)
     edges = affinity.tocoo()
-    return sparse.csr_matrix((edges.data, (near.firsts[edges.row], near.firsts[edges.col])), (n, n))
+    return sparse.csr_matrix((edges.data, (firsts[edges.row], firsts[edges.col])), (n, n))
 
 
 def given_affinities(data: Data, is_square: bool) -> Any:
@@ -89,24 +88,44 @@ def symmetrise(graph: Any) -> Any:
     return mean
 
 
-def nearest_in_matrix(data: Data, k: int, weighting: Weighting) -> Any:
-    """The neighbour graph of given distances. A sparse matrix holds only the candidates."""
-    graph, n = given_affinities(data, is_square=True), data.rows.n_rows
-    neighbours, distances = np.full((n, max(k, 1)), -1), np.zeros((n, max(k, 1)))
-    for row in range(n):
-        if sparse.issparse(data.array):
-            stored = slice(*graph.indptr[row : row + 2])
-            columns, values = graph.indices[stored], graph.data[stored]
-        else:
-            columns, values = np.arange(n), np.asarray(data.array[row], np.float64)
-        columns, values = columns[columns != row], values[columns != row]
+def _candidates(distances: Any, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of a sparse matrix's stored entries, or of a dense one's all."""
+    if not sparse.issparse(distances):
+        return np.arange(len(distances)), distances[row]
+    stored = slice(*distances.indptr[row : row + 2])
+    return distances.indices[stored], distances.data[stored]
+
+
+def _first_copies(distances: Any) -> np.ndarray:
+    firsts = np.arange(distances.shape[0])
+    for row in range(len(firsts)):
+        columns, values = _candidates(distances, row)
+        firsts[row] = firsts[columns[values == 0].min(initial=row)]
+    return firsts
+
+
+def nearest_in_matrix(data: Data, k: int, weighting: Weighting) -> tuple[Any, np.ndarray, Any]:
+    """The neighbour graph of given distances, its nodes' first rows, and each row's node.
+
+    Rows at distance 0 are one node. A sparse matrix holds only the candidates.
+    """
+    distances = given_affinities(data, is_square=True)
+    distances = distances if sparse.issparse(data.array) else data.as_floats()
+    firsts, nodes = np.unique(_first_copies(distances), return_inverse=True)
+    k = min(k, len(firsts) - 1)
+    if not k:
+        return sparse.csr_array((len(firsts),) * 2), firsts, nodes
+    neighbours, lengths = np.empty((len(firsts), k), np.int64), np.empty((len(firsts), k))
+    for node, row in enumerate(firsts):
+        columns, values = _candidates(distances, row)
+        is_other = (firsts[nodes[columns]] == columns) & (columns != row)
+        columns, values = columns[is_other], values[is_other]
         if len(columns) < k:
             raise ValueError(
-                f"Row {row} of X stores {len(columns)} distances to other rows, but n_neighbors="
-                f"{k + 1} needs {k}."
+                f"Row {row} of X stores {len(columns)} distances to distinct other rows, but "
+                f"n_neighbors needs {k}."
             )
-        if k:
-            close = np.flatnonzero(values <= np.partition(values, k - 1)[k - 1])
-            close = close[np.lexsort((columns[close], values[close]))[:k]]
-            neighbours[row], distances[row] = columns[close], values[close]
-    return symmetric_graph(neighbours, weighting.of(distances))
+        close = np.flatnonzero(values <= np.partition(values, k - 1)[k - 1])
+        close = close[np.lexsort((columns[close], values[close]))[:k]]
+        neighbours[node], lengths[node] = nodes[columns[close]], values[close]
+    return symmetric_graph(neighbours, weighting.of(lengths)), firsts, nodes

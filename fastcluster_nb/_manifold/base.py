@@ -82,4 +82,4 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
 def check_spread(n_distinct: int) -> None:
     if n_distinct == 1:
-        raise ValueError("All rows of X are equal, so there is nothing to embed.")
+        raise ValueError("All rows of X are equal under the metric, so there is nothing to embed.")

@@ -25,7 +25,10 @@ from .solving.choice import check_laplacian_solving
 from .spectra import laplacian_spectra, summarise
 
 _USUAL_NEIGHBORS = 5, 15
-_MOST_STRETCH = 2.0  # Only tiny graphs have eigenvalues near 1, where the stretch has no bound.
+# A new row's neighbours only approximate a fitted row's edges, and stretching magnifies the error.
+# Among neighbour graphs, only tiny ones reach this bound.
+_MOST_STRETCH = 2.0
+_LEAST_SHRINKAGE = 1e-9  # A mean that shrinks further keeps nothing but rounding.
 
 
 class LaplacianEigenmaps(Embedder):
@@ -140,7 +143,7 @@ class LaplacianEigenmaps(Embedder):
         outcome = summarise(solved)
         self._publish(data, lay_out(solved, count), near.points_of_rows if near else np.arange(n))
         self._landmarks, self._weighting = near.landmarks if near else None, weighting
-        self.affinity_matrix_ = between_rows(affinity, near) if near else affinity
+        self.affinity_matrix_ = between_rows(affinity, near.firsts, n) if near else affinity
         self.n_neighbors_ = near.landmarks.n_neighbors + 1 if near else None
         self.n_iter_, self.converged_ = outcome
         return self
@@ -178,7 +181,10 @@ class LaplacianEigenmaps(Embedder):
     def _stretched(self) -> np.ndarray:
         """An eigenvector is 1 / (1 - eigenvalue) times its mean over each node's neighbours."""
         coordinates, parts, centers, values = self._layout
-        stretches = 1 / np.maximum(1 - values, 1 / _MOST_STRETCH)
+        shrinkages = 1 - values
+        if self._landmarks is not None:
+            shrinkages = np.maximum(shrinkages, 1 / _MOST_STRETCH)
+        stretches = 1 / np.where(np.abs(shrinkages) > _LEAST_SHRINKAGE, shrinkages, 1)
         return coordinates * stretches[parts] + (centers * (1 - stretches))[parts]
 
     def _weigh(

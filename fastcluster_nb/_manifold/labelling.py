@@ -38,6 +38,21 @@ def lowest_of_all(solved: list[Solved], count: int, affinity: Any) -> np.ndarray
     return vectors
 
 
+def warn_of_loose_parts(solved: list[Solved], k: int, affinity: Any) -> None:
+    n_parts = sum(len(part.nodes) > 1 for part in solved)
+    n_stranded = int(np.count_nonzero(affinity.sum(axis=1) == 0)) if len(solved) > 1 else 0
+    if n_parts > k:
+        cause = f"it has {n_parts:,} parts, and nothing says which to join to make {k} clusters"
+    elif n_stranded:
+        cause = f"{n_stranded:,} rows have no affinity to any other, so their labels mean nothing"
+    else:
+        return
+    warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
+        f"Graph is not fully connected: {cause}. More neighbours or a lower gamma may connect it.",
+        stacklevel=3,
+    )
+
+
 def labels_by_kmeans(vectors: np.ndarray, k: int, estimator: Any) -> np.ndarray:
     """Of the distinct rows, with the estimator's settings."""
     if len(vectors) < k:

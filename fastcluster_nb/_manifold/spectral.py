@@ -1,6 +1,5 @@
 """`SpectralClustering`."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +22,13 @@ from .affinities import (
     neighbour_affinities,
     symmetrise,
 )
-from .labelling import labels_by_kmeans, labels_by_pivots, labels_by_rotation, lowest_of_all
+from .labelling import (
+    labels_by_kmeans,
+    labels_by_pivots,
+    labels_by_rotation,
+    lowest_of_all,
+    warn_of_loose_parts,
+)
 from .neighbourhoods import find_neighbourhoods
 from .solving.choice import check_laplacian_solving
 from .spectra import laplacian_spectra, summarise
@@ -138,12 +143,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
             progress.advance()
             solved = laplacian_spectra(affinity, count, solving, counts_parts=True)
         outcome, vectors = summarise(solved), lowest_of_all(solved, count, affinity)
-        if (n_parts := sum(len(part.nodes) > 1 for part in solved)) > k:
-            warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
-                f"Graph is not fully connected: it has {n_parts:,} parts, and nothing says which "
-                f"to join to make {k} clusters. More neighbours may connect them.",
-                stacklevel=2,
-            )
+        warn_of_loose_parts(solved, k, affinity)
         if self.assign_labels == "kmeans" or len(vectors) < k:
             labels = labels_by_kmeans(vectors, k, self)
         else:
@@ -181,10 +181,10 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         if kind == "nearest_neighbors":
             near = find_neighbourhoods(data, k, n_threads, self.metric, self.p)
             graph = neighbour_affinities(near, weighting)
-            return graph, between_rows(graph, near), near.points_of_rows
+            return graph, between_rows(graph, near.firsts, n), near.points_of_rows
         if kind == "precomputed_nearest_neighbors":
-            graph = nearest_in_matrix(data, k, weighting)
-            return graph, graph, np.arange(n)
+            graph, firsts, nodes = nearest_in_matrix(data, k, weighting)
+            return graph, between_rows(graph, firsts, n), nodes
         if kind != "precomputed":
             data = Data(self._kernel(kind, data), None, n_threads, name="The kernel matrix")
         return symmetrise(given_affinities(data, is_square=True)), data.array, np.arange(n)

@@ -167,8 +167,8 @@ class MultiTaskMultiViewClustering(BaseEstimator):
             for place, t in enumerate(own):
                 found[t] = self._finish_task(members[t], group, place)
         descents = [d for group in groups for d in (group.view_descent, group.task_descent)]
-        solutions = [graph.smoothed for group in groups for graph in group.graphs]
-        if not all(solution.is_converged for solution in solutions):
+        is_smooth = all(g.smoothed.is_converged for group in groups for g in group.graphs)
+        if not is_smooth:
             warnings.warn("Smoothing had not converged; lower smoothing.", ConvergenceWarning, 2)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
@@ -177,10 +177,8 @@ class MultiTaskMultiViewClustering(BaseEstimator):
         self.groups_ = numbers
         self.view_objectives_ = [group.view_descent.objectives for group in groups]
         self.task_objectives_ = [group.task_descent.objectives for group in groups]
-        self.n_iter_ = max(len(d.objectives) - i % 2 for i, d in enumerate(descents))
-        self.converged_ = all(d.is_converged for d in descents) and all(
-            solution.is_converged for solution in solutions
-        )
+        self.n_iter_ = max(descent.n_rounds for descent in descents)
+        self.converged_ = is_smooth and all(descent.is_converged for descent in descents)
         return self
 
     def fit_predict(self, tasks: Sequence[Views] | Views, y: Any = None) -> list[np.ndarray]:
@@ -195,7 +193,9 @@ class MultiTaskMultiViewClustering(BaseEstimator):
         """
         check_is_fitted(self)
         n_threads, n_tasks = check_n_jobs(self.n_jobs), len(self._voters)
-        number = 0 if task is None and n_tasks == 1 else check_count("task", task, 0)
+        if task is None and n_tasks > 1:
+            raise ValueError(f"The model has {n_tasks} tasks; say which one with task=NUMBER.")
+        number = 0 if task is None else check_count("task", task, 0)
         if number >= n_tasks:
             raise ValueError(f"task={number}, but the fitted tasks are 0 to {n_tasks - 1}.")
         checked = check_task(views, f"task {number}", n_threads)

@@ -85,7 +85,6 @@ def smooth(points: np.ndarray, affinity: Any, smoothing: float, n_threads: int) 
         job()
         return out.reshape(-1)
 
-    multiply(whitened.ravel())  # Compiles what must not compile under the lock.
     system = LinearOperator((points.size,) * 2, multiply, dtype=np.float64)
     with one_blas_thread():
         solved, status = cg(system, whitened.ravel(), rtol=_RESIDUAL, maxiter=_MOST_STEPS)

@@ -46,7 +46,7 @@ def fit_task_maps(
                     is_converged = objectives[-1] - objective < tol * (sum(widths) - objective)
                     maps, objectives = trial, [*objectives, objective]
                     break
-    return Descent(maps, np.array(objectives), is_converged)
+    return Descent(maps, np.array(objectives), len(objectives) - 1, is_converged)
 
 
 def best_directions(task_map: np.ndarray, costs: np.ndarray, count: int) -> np.ndarray:

@@ -131,6 +131,7 @@ def _supported_polar(matrix: np.ndarray) -> np.ndarray:
 class Descent(NamedTuple):
     maps: list[np.ndarray]  # Per task.
     objectives: np.ndarray
+    n_rounds: int
     is_converged: bool
 
 
@@ -151,4 +152,6 @@ def fit_view_maps(
                 maps, objectives = better, [*objectives, objective]
             if gain <= tol * objective:
                 break
-    return Descent(maps, np.array(objectives[1:]), bool(gain <= tol * objective))
+    return Descent(
+        maps, np.array(objectives[1:]), len(objectives) - 1, bool(gain <= tol * objective)
+    )

@@ -117,6 +117,27 @@ def test_both_of_two_equal_eigenvalues_are_found(solver):
     assert angle(EIGENMAPS(2, 9, eigen_solver=solver).fit_transform(circle), circle) < 1e-5
 
 
+@pytest.mark.parametrize("solver", ["auto", "arpack", "lobpcg"])
+def test_no_copy_of_a_fourfold_eigenvalue_is_missed(solver):
+    turns = np.indices((20, 20)).reshape(2, -1).T * np.pi / 10
+    torus = np.column_stack([np.cos(turns), np.sin(turns)])
+    for model in (EIGENMAPS(4, 5, eigen_solver=solver), LLE(8, 4, eigen_solver=solver)):
+        assert angle(model.fit_transform(torus), torus) < 1e-4
+
+
+@pytest.mark.parametrize("side", [7, 8, 10, 12])
+def test_a_cube_keeps_its_three_axes(side):
+    W = fc.radius_neighbors(np.indices((side,) * 3).reshape(3, -1).T)
+    assert np.ptp(EIGENMAPS(3, affinity="precomputed").fit(W).eigenvalues_) < 1e-10
+
+
+def test_a_broad_kernel_is_stretched_in_full():
+    W = np.exp(-naive.sq_distances(CLOUD, CLOUD) / 30) - np.eye(len(CLOUD))
+    model = EIGENMAPS(affinity="precomputed").fit(W)
+    assert model.eigenvalues_.min() > 0.8
+    assert_allclose(model.transform(W), model.embedding_, atol=1e-6)
+
+
 @pytest.mark.parametrize("link", [1e-4, 1e-9])
 def test_clusters_that_are_barely_linked(link):
     W = sparse.block_diag([naive.neighbour_graph(blobs(150, 3, 1, seed=s), 8) for s in range(3)])

@@ -87,6 +87,17 @@ def test_repeats_and_few_rows():
         assert not labels_of(np.ones((20, 2)), 3).any()
 
 
+def test_repeats_in_a_matrix_of_distances():
+    many = X[:100].repeat(12, axis=0)
+    given = labels_of(cdist(many, many), 4, affinity="precomputed_nearest_neighbors")
+    assert_array_equal(given, labels_of(many, 4))
+
+
+def test_a_kernel_that_connects_nothing_is_reported():
+    with pytest.warns(UserWarning, match="50 rows have no affinity"):
+        labels_of(X[:50] * 1e4, 3, gamma=1.0)
+
+
 def test_a_kernel_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(budget, "memory_limit", lambda: 10**9)
     with pytest.raises(MemoryError, match="kernel matrix of 100,000 rows"):

@@ -171,7 +171,7 @@ def test_bad_tasks_are_named(tasks, counts, cause):
 @pytest.mark.parametrize(
     ("views", "task", "cause"),
     [
-        (TASKS[1], None, "task must be an integer"),
+        (TASKS[1], None, "has 3 tasks"),
         (TASKS[1], 3, "0 to 2"),
         (TASKS[0], 1, "Task 1 has no view 'c'"),
         (TASKS[1], 0, "View 'c' of task 0 is missing"),

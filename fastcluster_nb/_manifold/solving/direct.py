@@ -15,6 +15,7 @@ from .problems import Problem
 
 _T = TypeVar("_T")
 _MOST_BRIEF_ROWS = 1000
+_CHECK_TOL, _CHECK_VECTORS, _TIE = 1e-3, 8, 1e-8
 
 
 class Spectrum(NamedTuple):
@@ -59,27 +60,51 @@ def solve_dense(problem: Problem, count: int) -> Spectrum:
     return _run_interruptibly(work, n)
 
 
-def solve_inverse(problem: Problem, count: int, tol: float, max_iter: int) -> Spectrum | None:
-    """None if ARPACK has not converged after `max_iter` restarts."""
-    null, n = problem.null, len(problem.null)
+class _Inverse:
+    """Lanczos's method on the inverse, within the complement of the vectors that are known."""
 
-    def work(is_abandoned: threading.Event) -> Spectrum | None:
-        solve, n_solves = problem.factorise(), 0
+    def __init__(self, problem: Problem, max_iter: int, is_abandoned: threading.Event) -> None:
+        self._null, self._solve = problem.null, problem.factorise()
+        self._max_iter, self._is_abandoned = max_iter, is_abandoned
+        self._generator, self.n_solves = np.random.default_rng(0), 0
+
+    def highest(
+        self, count: int, found: np.ndarray, tol: float, n_vectors: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        known, n = np.vstack([self._null, found.T]), len(self._null)
 
         def invert(vector: np.ndarray) -> np.ndarray:
-            nonlocal n_solves
-            if is_abandoned.is_set():
+            if self._is_abandoned.is_set():
                 raise CancelledError
-            n_solves += 1
-            solved = solve(vector - null * (null @ vector))
-            return solved - null * (null @ solved)
+            self.n_solves += 1
+            solved = self._solve(vector - known @ vector @ known)
+            return solved - known @ solved @ known
 
-        start = invert(null * (np.random.default_rng(0).random(n) - 0.5))
+        start = invert(self._null * (self._generator.random(n) - 0.5))
         inverse = LinearOperator((n, n), invert, dtype=np.float64)
+        return eigsh(inverse, count, v0=start, ncv=n_vectors, maxiter=self._max_iter, tol=tol)
+
+
+def solve_inverse(problem: Problem, count: int, tol: float, max_iter: int) -> Spectrum | None:
+    """None if ARPACK has not converged after `max_iter` restarts.
+
+    One start finds only one vector for a repeated eigenvalue, so fresh ones look for more.
+    """
+
+    def work(is_abandoned: threading.Event) -> Spectrum | None:
+        inverse = _Inverse(problem, max_iter, is_abandoned)
         try:
-            values, vectors = eigsh(inverse, count, v0=start, maxiter=max_iter, tol=tol)
+            values, vectors = inverse.highest(count, np.empty((len(problem.null), 0)), tol)
+            for _ in range(count - 1):
+                best_other = inverse.highest(1, vectors, _CHECK_TOL, _CHECK_VECTORS)[0][0]
+                if best_other <= values[0] * (1 + _TIE):
+                    break
+                more = inverse.highest(count - 1, vectors, tol)
+                values, vectors = np.append(values, more[0]), np.hstack([vectors, more[1]])
+                kept = np.argsort(values)[-count:]
+                values, vectors = values[kept], vectors[:, kept]
         except ArpackNoConvergence:
             return None
-        return Spectrum(1 / values[::-1], vectors[:, ::-1], n_solves, True)
+        return Spectrum(1 / values[::-1], vectors[:, ::-1], inverse.n_solves, True)
 
-    return _run_interruptibly(work, n)
+    return _run_interruptibly(work, len(problem.null))

@@ -48,7 +48,7 @@ def _best_mixes(energy: np.ndarray, gram: np.ndarray, n_kept: int) -> tuple[np.n
     return values, basis @ vectors
 
 
-class Progressing(NamedTuple):
+class RitzPairs(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray
     is_converged: bool
@@ -84,7 +84,7 @@ class Lobpcg:
         for job in self._turns[1].precondition:
             job()
 
-    def step(self, tol: float) -> Progressing:
+    def step(self, tol: float) -> RitzPairs:
         """Converged means that each vector seems within the angle `tol` of the true span."""
         turn, mixes, b = self._turns[self.n_steps % 2], self._mixes, len(self._mixes) // 6
         for job in turn.multiply:
@@ -112,4 +112,4 @@ class Lobpcg:
         if not is_converged:
             for job in turn.precondition:
                 job()
-        return Progressing(values[: self._count], turn.X[:, 1 : self._count + 1], is_converged)
+        return RitzPairs(values[: self._count], turn.X[:, 1 : self._count + 1], is_converged)

@@ -162,6 +162,7 @@ CASES = {
     "peaks-100000-knn": Case(_MILLION._replace(n_rows=100_000), Peaks(15, "knn", _ALONE)),
     "subtractive-chameleon": Case(_CHAMELEON, _SUBTRACTIVE, target=30),
     "subtractive-cube": Case(Generated(50_021, 3, 9, "float64"), _SUBTRACTIVE, target=30),
+    "subtractive-blobs": Case(Generated(20_011, 5, 9, "float64"), _SUBTRACTIVE, target=30),
     "subtractive-pendigits": Case(_PENS, _SUBTRACTIVE, target=30),
     "subtractive-million": Case(_MILLION, Cutting("SubtractiveClustering", _ALONE)),
     "mountain-cities": Case(_CITIES, _MOUNTAIN, target=10),

@@ -10,6 +10,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn import cluster, manifold
 
+import fastcluster_nb as fc
+
 from . import naive
 
 _N_NEIGHBORS, _N_TASKS, _N_VIEWS = 12, 4, 3

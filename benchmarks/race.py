@@ -25,7 +25,7 @@ def _verdicts(name: str, results: dict[str, Measurement]) -> list[tuple[str, boo
         fastest = min(peers, key=lambda peer: peers[peer].seconds)
         ratio, excess = (
             peers[fastest].seconds / ours.seconds,
-            ours.objective / peers[fastest].objective - 1,
+            (ours.objective - peers[fastest].objective) / abs(peers[fastest].objective),
         )
         text = f"{ratio:.1f}x {fastest} with objective {excess:+.2%}, target {case.target}x"
         verdicts.append((text, ratio >= case.target and excess <= case.most_excess))

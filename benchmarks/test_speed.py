@@ -29,4 +29,4 @@ def test_speed(benchmark, name, contender):
         call()
         result = benchmark(call)
     objective = benchmark.extra_info["objective"] = case.task.objective(X, result)
-    assert 0 < objective < math.inf
+    assert 0 < abs(objective) < math.inf

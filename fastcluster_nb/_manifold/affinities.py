@@ -9,7 +9,6 @@ from .._base.arrays import describe_place
 from .._base.inputs import Data
 from .._base.parameters import check_above, check_choice
 from .._engine.budget import require_memory
-from .._engine.sparse_rows import SparseRows
 from .graph import symmetric_graph
 from .neighbourhoods import Neighbourhoods
 
@@ -55,12 +54,12 @@ def between_rows(affinity: Any, firsts: np.ndarray, n: int) -> Any:
 
 
 def given_affinities(data: Data, is_square: bool) -> Any:
-    """In float64, perhaps in the user's memory: a CSR array, or a dense one if well filled."""
+    """In float64: a CSR array or, if well filled, a dense one that may be the user's."""
     data.check_values()
     shape = data.array.shape
     if is_square and shape[0] != shape[1]:
         raise ValueError(f"A precomputed X must be a square matrix; got shape {shape}.")
-    matrix: Any = data.rows.matrix if isinstance(data.rows, SparseRows) else data.as_floats()
+    matrix = data.rows.whole()
     if matrix.min() < 0:
         row, column = divmod(int(matrix.argmin()), shape[1])
         raise ValueError(

@@ -86,7 +86,7 @@ class LaplacianEigenmaps(Embedder):
     >>> import numpy as np, fastcluster_nb as fc
     >>> turn = np.linspace(1, 3, 100) ** 2
     >>> spiral = np.column_stack([turn * np.cos(turn), turn * np.sin(turn)])
-    >>> line = fc.LaplacianEigenmaps(1).fit_transform(spiral)[:, 0]
+    >>> line = fc.LaplacianEigenmaps(1, n_neighbors=5).fit_transform(spiral)[:, 0]
     >>> bool(abs(np.corrcoef(line, turn)[0, 1]) > 0.95)
     True
     """

@@ -192,7 +192,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
     def _kernel(self, kind: Any, data: Data) -> np.ndarray:
         n, gamma = data.rows.n_rows, self.gamma or 1.0
         require_memory(n * n * BYTES_PER_CELL, f"A kernel matrix of {n:,} rows")
-        X = data.array.astype(np.float64, copy=False)
+        X = data.array.astype(np.float64)  # A copy, which SciPy may sort in place.
         if kind == "rbf" and isinstance(X, np.ndarray):  # Exact, also far from zero.
             matrix = pairwise_distances(X, metric="sqeuclidean", n_jobs=self.n_jobs)
             matrix *= -gamma

@@ -21,7 +21,7 @@ from .._base.progress import Progress
 from .._base.randomness import check_random_state
 from .._engine.tall import times
 from .._manifold.labelling import labels_by_kmeans
-from .fitting import Group, Member, Plan, columns_of, fit_group, project_views
+from .fitting import Group, Member, TaskSettings, columns_of, fit_group, project_views
 from .tasks import check_counts, check_task, check_tasks, linked_groups
 from .view_space import Penalties
 from .voting import ViewForm, Voters
@@ -202,10 +202,10 @@ class MultiTaskMultiViewClustering(BaseEstimator):
         self._voters[number].check(checked, number)
         return self._voters[number].vote(checked, n_threads)
 
-    def _check_plan(self) -> Plan:
+    def _check_plan(self) -> TaskSettings:
         check_random_state(self.random_state)
         check_count("n_init", self.n_init)
-        return Plan(
+        return TaskSettings(
             _optional_count("n_neighbors", self.n_neighbors),
             _optional_count("n_components", self.n_components),
             _optional_count("n_shared", self.n_shared, 0),

@@ -12,16 +12,16 @@ from .._engine.budget import require_memory
 from .._engine.rows import NO_WEIGHTS
 from .._engine.tall import times
 from .._manifold.neighbourhoods import Landmarks, nearest_rows
-from .preparation import Projection, fit_projections, unit_rows
+from .preparation import PrincipalAxes, fit_projections, unit_rows
 from .task_graph import GraphSpace, Smoothed, reaches_of, smooth, task_affinities
 from .task_space import best_directions, fit_task_maps
 from .tasks import Task, n_rows_of
-from .view_space import Descent, Penalties, fit_view_maps, take_moments
+from .view_space import FittedMaps, Penalties, fit_view_maps, take_moments
 
 _USUAL_NEIGHBORS = 3, 10
 
 
-class Plan(NamedTuple):
+class TaskSettings(NamedTuple):
     n_neighbors: int | None
     n_components: int | None
     n_shared: int | None
@@ -35,20 +35,20 @@ class Plan(NamedTuple):
 class Member(NamedTuple):
     number: int
     task: Task
-    projections: dict[Hashable, Projection]  # Of the views that are not constant.
+    projections: dict[Hashable, PrincipalAxes]  # Of the views that are not constant.
     n_clusters: int
 
 
-class Route(NamedTuple):
+class TaskRoute(NamedTuple):
     """From a task's views to the space of its graph."""
 
-    projections: dict[Hashable, Projection]
+    projections: dict[Hashable, PrincipalAxes]
     view_map: np.ndarray  # From the scores, side by side, to the mean over the views.
     space: GraphSpace
 
 
 class TaskGraph(NamedTuple):
-    route: Route
+    route: TaskRoute
     landmarks: Landmarks  # The distinct rows, in the graph's space.
     reaches: np.ndarray
     points_of_rows: np.ndarray
@@ -57,10 +57,10 @@ class TaskGraph(NamedTuple):
 
 
 def project_views(
-    tasks: list[Task], is_cosine: bool, most_components: int, plan: Plan
-) -> list[dict[Hashable, Projection]]:
+    tasks: list[Task], is_cosine: bool, most_components: int, plan: TaskSettings
+) -> list[dict[Hashable, PrincipalAxes]]:
     names = dict.fromkeys(name for task in tasks for name in task)
-    found: dict[tuple[int, Hashable], Projection | None] = {}
+    found: dict[tuple[int, Hashable], PrincipalAxes | None] = {}
     plan.progress.begin("principal components", len(names))
     for name in names:
         views = {t: task[name] for t, task in enumerate(tasks) if name in task}
@@ -73,25 +73,25 @@ def project_views(
     return projections
 
 
-def columns_of(projections: dict[Hashable, Projection]) -> dict[Hashable, slice]:
+def columns_of(projections: dict[Hashable, PrincipalAxes]) -> dict[Hashable, slice]:
     edges = np.cumsum([0, *(p.components.shape[1] for p in projections.values())]).tolist()
     return dict(zip(projections, map(slice, edges, edges[1:]), strict=False))
 
 
-def scores_of(task: Task, projections: dict[Hashable, Projection], n_threads: int) -> np.ndarray:
+def scores_of(task: Task, projections: dict[Hashable, PrincipalAxes], n_threads: int) -> np.ndarray:
     width = sum(p.components.shape[1] for p in projections.values())
     require_memory(8 * 4 * n_rows_of(task) * width, "The principal components of a task")
     return np.hstack([p.scores(task[name], n_threads) for name, p in projections.items()])
 
 
-def _count_neighbors(member: Member, plan: Plan) -> int:
+def _count_neighbors(member: Member, plan: TaskSettings) -> int:
     n = n_rows_of(member.task)
     return min(
         plan.n_neighbors or int(np.clip(n // (2 * member.n_clusters), *_USUAL_NEIGHBORS)), n - 1
     )
 
 
-def _count_components(members: list[Member], plan: Plan) -> int:
+def _count_components(members: list[Member], plan: TaskSettings) -> int:
     most_clusters = max(member.n_clusters for member in members)
     widths = {g: p.components.shape[1] for one in members for g, p in one.projections.items()}
     smallest = min(members, key=lambda member: n_rows_of(member.task))
@@ -105,7 +105,7 @@ def _count_components(members: list[Member], plan: Plan) -> int:
     return min(m, n_rows_of(smallest.task) - 1)
 
 
-def _build_graph(member: Member, view_map: np.ndarray, plan: Plan) -> TaskGraph:
+def _build_graph(member: Member, view_map: np.ndarray, plan: TaskSettings) -> TaskGraph:
     """Equal rows are one node, so that they neither cut themselves off nor differ in label."""
     projections, n_threads = member.projections, plan.n_threads
     scores = scores_of(member.task, projections, n_threads)
@@ -122,7 +122,7 @@ def _build_graph(member: Member, view_map: np.ndarray, plan: Plan) -> TaskGraph:
     placed, k = placed[firsts], min(_count_neighbors(member, plan), len(firsts) - 1)
     distances, neighbours = nearest_rows(placed, k, n_threads)
     return TaskGraph(
-        Route(projections, view_map, space),
+        TaskRoute(projections, view_map, space),
         Landmarks(placed, "euclidean", None, k),
         reaches_of(distances),
         points_of_rows,
@@ -140,13 +140,13 @@ def _features(points: np.ndarray) -> np.ndarray:
 
 class Group(NamedTuple):
     graphs: list[TaskGraph]
-    view_descent: Descent
-    task_descent: Descent
+    view_descent: FittedMaps
+    task_descent: FittedMaps
     task_points: list[np.ndarray]  # These two have the distinct rows.
     features: list[np.ndarray]  # For k-means.
 
 
-def fit_group(members: list[Member], plan: Plan) -> Group:
+def fit_group(members: list[Member], plan: TaskSettings) -> Group:
     m, progress, n_threads = _count_components(members, plan), plan.progress, plan.n_threads
     progress.begin("LLE weights", len(members))
     moments = []

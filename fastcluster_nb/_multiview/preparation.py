@@ -19,7 +19,7 @@ _MOST_GRAM_SIDE, _MOST_FILLED_CELLS, _SLAB_CELLS = 2048, 1 << 24, 1 << 20
 _CONSTANT_SPREAD = 1e-14  # In cosine mode, rows of one direction differ by this much rounding.
 
 
-class Projection(NamedTuple):
+class PrincipalAxes(NamedTuple):
     """From a task's rows of one view to their scores: `(rows - mean) @ components`."""
 
     is_cosine: bool
@@ -130,7 +130,7 @@ def _axes_by_lanczos(
 
 def fit_projections(
     views: list[Data], is_cosine: bool, most_components: int, n_threads: int
-) -> list[Projection | None]:
+) -> list[PrincipalAxes | None]:
     """For the tasks' blocks of one view. A constant block has none.
 
     The first component gets unit variance, and the others keep their ratios to it.
@@ -150,4 +150,4 @@ def fit_projections(
         values, axes = _axes_by_lanczos(blocks, scales, count)
     axes = axes[:, values > LEAST_VARIANCE * values[-1]][:, ::-1]
     components = np.ascontiguousarray(axes * (scales * np.sqrt(n / values[-1]))[:, None])
-    return [None if b.is_constant else Projection(is_cosine, b.mean, components) for b in blocks]
+    return [None if b.is_constant else PrincipalAxes(is_cosine, b.mean, components) for b in blocks]

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from .._engine.blas import one_blas_thread
 from .._manifold.labelling import polar
-from .view_space import Descent
+from .view_space import FittedMaps
 
 _MOST_HALVINGS, _LEAST_GRADIENT = 20, 1e-12
 
@@ -27,7 +27,7 @@ def _complete(
 
 def fit_task_maps(
     costs: list[np.ndarray], widths: list[int], n_shared: int, stop: tuple[int, float]
-) -> Descent:
+) -> FittedMaps:
     (max_iter, tol), is_converged = stop, False
     with one_blas_thread():
         shared = np.linalg.eigh(np.sum(costs, axis=0))[1][:, :n_shared]
@@ -46,7 +46,7 @@ def fit_task_maps(
                     is_converged = objectives[-1] - objective < tol * (sum(widths) - objective)
                     maps, objectives = trial, [*objectives, objective]
                     break
-    return Descent(maps, np.array(objectives), len(objectives) - 1, is_converged)
+    return FittedMaps(maps, np.array(objectives), len(objectives) - 1, is_converged)
 
 
 def best_directions(task_map: np.ndarray, costs: np.ndarray, count: int) -> np.ndarray:

@@ -32,7 +32,7 @@ class Penalties(NamedTuple):
     coupling: float
 
 
-class Moments(NamedTuple):
+class TaskMoments(NamedTuple):
     """All that this step needs of a task. Its views' scores stand side by side."""
 
     n_rows: int
@@ -43,7 +43,7 @@ class Moments(NamedTuple):
 
 def take_moments(
     scores: np.ndarray, columns: dict[Hashable, slice], k: int, costs: Penalties, n_threads: int
-) -> Moments:
+) -> TaskMoments:
     n, gram, curvatures = len(scores), cross(scores, scores, n_threads), {}
     for name, own in columns.items():
         curvatures[name] = gram[own, own] + costs.ridge * n * np.eye(own.stop - own.start)
@@ -54,7 +54,7 @@ def take_moments(
             errors = product(directed_graph(neighbours, weights, n), F, n_threads)
             errors -= F
             curvatures[name] += costs.lle_weight * cross(errors, errors, n_threads)
-    return Moments(n, columns, gram, curvatures)
+    return TaskMoments(n, columns, gram, curvatures)
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ class _Alternation:
     their span, so R stands in for them.
     """
 
-    def __init__(self, tasks: list[Moments], coupling: float) -> None:
+    def __init__(self, tasks: list[TaskMoments], coupling: float) -> None:
         self._tasks, self._roots = tasks, []
         for task in tasks:
             values, vectors = np.linalg.eigh(task.gram)
@@ -128,7 +128,7 @@ def _supported_polar(matrix: np.ndarray) -> np.ndarray:
     return left * (values > LEAST_VARIANCE * values[0]) @ right
 
 
-class Descent(NamedTuple):
+class FittedMaps(NamedTuple):
     maps: list[np.ndarray]  # Per task.
     objectives: np.ndarray
     n_rounds: int
@@ -136,8 +136,8 @@ class Descent(NamedTuple):
 
 
 def fit_view_maps(
-    tasks: list[Moments], m: int, coupling: float, stop: tuple[int, float], progress: Progress
-) -> Descent:
+    tasks: list[TaskMoments], m: int, coupling: float, stop: tuple[int, float], progress: Progress
+) -> FittedMaps:
     """A task's map holds those of its views, one above another. `stop` is max_iter and tol."""
     max_iter, tol = stop
     with one_blas_thread():
@@ -152,6 +152,6 @@ def fit_view_maps(
                 maps, objectives = better, [*objectives, objective]
             if gain <= tol * objective:
                 break
-    return Descent(
+    return FittedMaps(
         maps, np.array(objectives[1:]), len(objectives) - 1, bool(gain <= tol * objective)
     )

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.inputs import Data
 from .._engine.tall import times
 from .._manifold.neighbourhoods import Landmarks
-from .fitting import Route, scores_of
+from .fitting import TaskRoute, scores_of
 from .task_graph import heat
 from .tasks import Task
 
@@ -27,7 +27,7 @@ class ViewForm(NamedTuple):
 
 class Voters(NamedTuple):
     forms: dict[Hashable, ViewForm]
-    route: Route
+    route: TaskRoute
     landmarks: Landmarks
     reaches: np.ndarray
     labels: np.ndarray

@@ -92,6 +92,20 @@ def test_a_precomputed_affinity(form):
         model.fit(form(W[:, 6:]))
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+def test_an_unsorted_sparse_affinity_is_not_modified(dtype):
+    near = naive.nearest_others(ROLL, 9)[1].astype(np.int32)
+    values = np.tile(np.arange(9, 0, -1, dtype=dtype), len(near))
+    W = sparse.csr_array((values, near.ravel(), np.arange(0, near.size + 1, 9, dtype=np.int32)))
+    before = W.data.tobytes(), W.indices.tobytes()
+    EIGENMAPS(affinity="precomputed").fit(W).transform(W)
+    for affinity in ("precomputed", "precomputed_nearest_neighbors", "rbf"):
+        fc.SpectralClustering(2, affinity=affinity, gamma=1e-3).fit(W)
+    for scale in ("standardize", "cosine"):
+        fc.MultiTaskMultiViewClustering(2, scale).fit({"links": W}).predict({"links": W})
+    assert (W.data.tobytes(), W.indices.tobytes()) == before
+
+
 @pytest.mark.parametrize("solver", [None, "lobpcg", "arpack", "dense"])
 def test_a_well_filled_affinity_with_a_part_apart(solver):
     W = np.exp(-naive.sq_distances(*[np.vstack([ROLL, ROLL[:40] / 9 + 50])] * 2) / 30)

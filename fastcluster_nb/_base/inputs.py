@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._engine.budget import can_cache
@@ -195,3 +196,8 @@ def check_features(estimator: Any, X: Any, array: np.ndarray, *, reset: bool) ->
             return
     named = X if hasattr(X, "columns") else array
     validate_data(estimator, named, reset=reset, skip_check_array=True)
+
+
+def check_feature_names(X: Any, array: np.ndarray) -> None:
+    """Refuse before the work of a fit the names that `check_features` would refuse after it."""
+    check_features(BaseEstimator(), X, array, reset=True)

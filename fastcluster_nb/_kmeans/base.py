@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from .._base.centers import CenterClusterer, check_n_clusters
-from .._base.inputs import Data, check_centers, check_features
+from .._base.inputs import Data, check_centers, check_feature_names, check_features
 from .._base.parameters import check_choice, check_count, check_n_jobs, is_auto
 from .._base.randomness import check_random_state
 from .._engine.budget import require_memory
@@ -74,9 +73,7 @@ class MeansClusterer(CenterClusterer):
         """The data, the points that stand for it, and the number of clusters."""
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads, is_reread, accepts_sparse=self._accepts_sparse)
-        check_features(
-            BaseEstimator(), X, data.array, reset=True
-        )  # Bad names fail before the work.
+        check_feature_names(X, data.array)
         k = check_n_clusters(self.n_clusters, data.rows.n_total)
         check_random_state(self.random_state)
         d, n_copies = data.rows.n_features, self._center_copies  # Sparse rows can be far smaller.

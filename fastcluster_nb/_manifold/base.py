@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.inputs import Data, check_features
+from .._base.inputs import Data, check_feature_names, check_features
 from .._base.parameters import check_count, check_n_jobs
 from .graph import directed_graph
 from .layout import Layout
@@ -56,9 +56,7 @@ class Embedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return self.embedding_.shape[1]
 
     def _check_n_components(self, data: Data) -> int:
-        check_features(
-            BaseEstimator(), data.source, data.array, reset=True
-        )  # Bad names fail first.
+        check_feature_names(data.source, data.array)
         data.check_values()
         count, n = check_count("n_components", self.n_components), data.rows.n_rows
         if count >= n:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.distinct import find_distinct
 from .._base.inputs import Data
-from .._distances.catalogue import METRICS, check_named_metric
+from .._distances.catalogue import check_named_metric
 from .._distances.space import Space
 from .._engine.rows import NO_WEIGHTS, read_only
 from .._neighbors.nearest import Answer, find_nearest
@@ -50,13 +50,6 @@ def find_neighbourhoods(
     if landmarks.n_neighbors:
         found = find_nearest(space, points, None, landmarks.n_neighbors, _FLOAT64, skips_own=True)
     return Neighbourhoods(landmarks, firsts, points_of_rows, *found)
-
-
-def nearest_rows(X: np.ndarray, k: int, n_threads: int) -> Answer:
-    """Each row's nearest others, with copies as they come."""
-    data = Data(X, None, n_threads)
-    space = Space(METRICS["euclidean"], data, data, n_threads)
-    return find_nearest(space, space.points(data), None, k, _FLOAT64, skips_own=True)
 
 
 def check_n_neighbors(k: int, counts_own: bool, n_rows: int) -> int:

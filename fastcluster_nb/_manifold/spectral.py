@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 
 from .._base.centers import check_n_clusters
-from .._base.inputs import Data, check_features
+from .._base.inputs import Data, check_feature_names, check_features
 from .._base.parameters import check_choice, check_count
 from .._distances.pairwise import pairwise_distances
 from .._engine.blas import one_blas_thread
@@ -132,7 +132,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         check_choice("assign_labels", self.assign_labels, ("kmeans", *_ROUNDINGS))
         check_count("n_init", self.n_init)
         data = Data(X, None, solving.n_threads, False, accepts_sparse=kind != "nearest_neighbors")
-        check_features(BaseEstimator(), X, data.array, reset=True)  # Bad names fail first.
+        check_feature_names(X, data.array)
         data.check_values()
         count = k = check_n_clusters(self.n_clusters, data.rows.n_rows)
         if self.n_components is not None:

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base.arrays import check_weights
 from .._base.centers import CenterClusterer, check_n_clusters
-from .._base.inputs import Data, check_features
+from .._base.inputs import Data, check_feature_names, check_features
 from .._base.parameters import check_choice, check_count, check_n_jobs, check_verbose
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
@@ -141,7 +140,7 @@ class KMedoids(CenterClusterer):
                 table = PointTable(Space(metric, data, data, n_threads), data)
             else:
                 table = FunctionTable(metric, data.as_floats(), n_threads)
-        check_features(BaseEstimator(), X, array, reset=True)  # Bad names fail before the work.
+        check_feature_names(X, array)
         weights = _every_weight(sample_weight, len(array))
         settings = self._check_settings(len(array), data, n_threads)
         checks = (

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import as_floats
-from .._base.inputs import Data, check_centers, check_features
+from .._base.inputs import Data, check_centers, check_feature_names, check_features
 from .._base.parameters import (
     check_choice,
     check_count,
@@ -309,7 +309,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             if fitted.k != k:
                 raise ValueError(f"n_components is {k}, but the fit to go on from has {fitted.k}.")
         else:
-            check_features(BaseEstimator(), X, data.array, reset=True)  # Bad names fail early.
+            check_feature_names(X, data.array)
             if n < k:
                 raise ValueError(f"Expected n_samples >= n_components; got n_samples={n} and {k}.")
         reg_covar = None

@@ -11,7 +11,8 @@ from .._base.progress import Progress
 from .._engine.budget import require_memory
 from .._engine.rows import NO_WEIGHTS
 from .._engine.tall import times
-from .._manifold.neighbourhoods import Landmarks, nearest_rows
+from .._manifold.neighbourhoods import Landmarks
+from .._neighbors.functions import nearest_neighbors
 from .preparation import PrincipalAxes, fit_projections, unit_rows
 from .task_graph import GraphSpace, Smoothed, reaches_of, smooth, task_affinities
 from .task_space import best_directions, fit_task_maps
@@ -120,7 +121,7 @@ def _build_graph(member: Member, view_map: np.ndarray, plan: TaskSettings) -> Ta
     if len(firsts) == 1:
         raise ValueError(f"All rows of task {member.number} have equal principal components.")
     placed, k = placed[firsts], min(_count_neighbors(member, plan), len(firsts) - 1)
-    distances, neighbours = nearest_rows(placed, k, n_threads)
+    distances, neighbours = nearest_neighbors(placed, None, k, n_jobs=n_threads)
     return TaskGraph(
         TaskRoute(projections, view_map, space),
         Landmarks(placed, "euclidean", None, k),

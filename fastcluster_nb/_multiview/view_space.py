@@ -18,9 +18,9 @@ from .._base.progress import Progress
 from .._engine.blas import one_blas_thread
 from .._engine.tall import cross
 from .._manifold.graph import directed_graph
-from .._manifold.neighbourhoods import nearest_rows
 from .._manifold.products import product
 from .._manifold.reconstruction import reconstruction_weights
+from .._neighbors.functions import nearest_neighbors
 from .preparation import LEAST_VARIANCE
 
 _LLE_REG = 0.1
@@ -49,7 +49,7 @@ def take_moments(
         curvatures[name] = gram[own, own] + costs.ridge * n * np.eye(own.stop - own.start)
         if costs.lle_weight:
             F = np.ascontiguousarray(scores[:, own])
-            neighbours = nearest_rows(F, k, n_threads)[1]
+            neighbours = nearest_neighbors(F, None, k, n_jobs=n_threads)[1]
             weights = reconstruction_weights(F, F, neighbours, _LLE_REG, n_threads)
             errors = product(directed_graph(neighbours, weights, n), F, n_threads)
             errors -= F

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._base.arrays import as_floats
 from ..._base.centers import Clusterer, check_n_clusters
-from ..._base.inputs import Data, check_features
+from ..._base.inputs import Data, check_feature_names, check_features
 from ..._base.parameters import check_n_jobs
 from ..._kmeans.queries import Query
 from .peeling import Peaks
@@ -49,9 +48,7 @@ class PeakCutter(Clusterer):
     def _check_fit(self, X: Any, sample_weight: Any) -> tuple[Data, UnitCube, int | None, int]:
         n_threads = check_n_jobs(self.n_jobs)
         data = Data(X, sample_weight, n_threads)
-        check_features(
-            BaseEstimator(), X, data.array, reset=True
-        )  # Bad names fail before the work.
+        check_feature_names(X, data.array)
         k = None if self.n_clusters is None else check_n_clusters(self.n_clusters, data.rows.n_rows)
         return data, check_cube(self.bounds, data), k, n_threads
 

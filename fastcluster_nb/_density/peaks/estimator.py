@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from ..._base.centers import Clusterer, check_n_clusters
-from ..._base.inputs import Data, check_features
+from ..._base.inputs import Data, check_feature_names, check_features
 from ..._base.parameters import (
     check_above,
     check_choice,
@@ -167,7 +166,7 @@ class DensityPeaks(Clusterer):
         else:
             data = Data(X, sample_weight, n_threads, is_reread=False)
         array = data.array if metric else data.matrix
-        check_features(BaseEstimator(), X, array, reset=True)  # Bad names fail before the work.
+        check_feature_names(X, array)
         choice = _check_choice(
             len(array), self.n_clusters, self.min_density, self.min_delta, self.center_indices
         )

@@ -4,11 +4,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from ..._base.arrays import as_floats, as_matrix
 from ..._base.centers import Clusterer
-from ..._base.inputs import Data, check_centers, check_features, check_resolvable
+from ..._base.inputs import (
+    Data,
+    check_centers,
+    check_feature_names,
+    check_features,
+    check_resolvable,
+)
 from ..._base.parameters import (
     check_above,
     check_choice,
@@ -114,9 +119,7 @@ class MeanShift(Clusterer):
         """
         n_threads, kernel = check_n_jobs(self.n_jobs), check_choice("kernel", self.kernel, KERNELS)
         data = Data(X, sample_weight, n_threads)
-        check_features(
-            BaseEstimator(), X, data.array, reset=True
-        )  # Bad names fail before the work.
+        check_feature_names(X, data.array)
         check_resolvable(data.magnitude)
         takes_all = check_flag("cluster_all", self.cluster_all)
         bandwidth = None if self.bandwidth is None else check_above("bandwidth", self.bandwidth, 0)

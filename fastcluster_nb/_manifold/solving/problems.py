@@ -68,7 +68,7 @@ class Problem(ABC):
 
 
 def _factorise(A: Any, pivot_share: float) -> Any:
-    # The pattern is nearly symmetric. This ordering fills in a third as much as the default.
+    # The pattern is nearly symmetric, so rows and columns are ordered alike.
     return splu(A.tocsc(), "MMD_AT_PLUS_A", pivot_share, options={"SymmetricMode": True})
 
 

@@ -21,7 +21,7 @@ class FuzzyState(NamedTuple):
     centers: np.ndarray  # float64, whatever the data's type.
     n_iter: int = 0
     converged: bool = False
-    sq_shift: float = 0.0  # Of the last step.
+    sq_shifts: tuple[float, ...] = ()  # Of every step.
 
 
 class Quality(NamedTuple):
@@ -68,8 +68,8 @@ class FuzzyPasses:
         )
         # Centres that start on rows leave them slowly at first, so growing moves have not settled.
         sq_shift = float(np.square(centers - old).sum())
-        converged = sq_shift <= min(tol, state.sq_shift)
-        return FuzzyState(centers, state.n_iter + 1, converged, sq_shift)
+        converged = sq_shift <= min(tol, state.sq_shifts[-1] if state.sq_shifts else 0.0)
+        return FuzzyState(centers, state.n_iter + 1, converged, (*state.sq_shifts, sq_shift))
 
     def assess(self, centers: np.ndarray, memberships: np.ndarray | None = None) -> Quality:
         """The quality of these centres. It fills `memberships`, of shape (n_rows, k), if given."""

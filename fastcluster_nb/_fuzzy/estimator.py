@@ -63,6 +63,8 @@ class FuzzyCMeans(MeansClusterer):
         The weighted mean over rows of the sum of squared memberships: from 1 / n_clusters, if the
         clusters are all alike, to 1, if they are crisp.
     n_iter_ : int
+    sq_shifts_ : ndarray of shape (n_iter_,)
+        The sum of the centres' squared moves in each iteration.
     converged_ : bool
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -123,6 +125,7 @@ class FuzzyCMeans(MeansClusterer):
         self.cluster_centers_, self.labels_ = published, labels.view(np.int32)
         self.objective_, self.partition_coefficient_ = quality
         self.n_iter_, self.converged_ = state.n_iter, state.converged
+        self.sq_shifts_ = np.array(state.sq_shifts)
         if _have_met(points, centers, quality):
             message = f"All centres have met at the mean of X. Try an m nearer to 1 than {self.m}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -74,6 +74,8 @@ class KMeans(MeansClusterer):
         the distances themselves.
     n_iter_ : int
         The iterations of the run that was kept, before any refinement.
+    sq_shifts_ : ndarray of shape (n_iter_,)
+        The sum of the centres' squared moves in each of those iterations.
     converged_ : bool
         Whether that run met `tol` within `max_iter`; if it was refined, its last descent.
     n_features_in_ : int
@@ -141,6 +143,7 @@ class KMeans(MeansClusterer):
         check_features(self, X, data.array, reset=True)
         self.cluster_centers_, self.labels_, self.inertia_ = centers, labels, total
         self.n_iter_, self.converged_ = best.n_iter, best.converged
+        self.sq_shifts_ = np.array(best.sq_shifts)
         self._warn_of_unused_clusters()
         return self
 

@@ -21,6 +21,7 @@ class Descent(NamedTuple):
     assigned_to: np.ndarray | None = None  # The centres that gave the labels behind `sums`.
     sums: Sums | None = None
     sq_shift: float = math.inf  # Of the last step, unless that filled an empty cluster.
+    sq_shifts: tuple[float, ...] = ()  # Of every step, whatever it did.
 
 
 class Solution(NamedTuple):
@@ -28,6 +29,7 @@ class Solution(NamedTuple):
     inertia: float
     n_iter: int
     converged: bool
+    sq_shifts: tuple[float, ...]
 
 
 class Lloyd:
@@ -56,12 +58,15 @@ class Lloyd:
             refilled = refill(self._points, centers, labels, np.flatnonzero(means.weights <= 0))
             if refilled is not None:
                 moved_to = averager.update(centers, means.sums, refilled, labels).centers
+                sq_shift = np.square(moved_to - centers).sum()
         if self._points.is_spherical:
             sq_shift = project(moved_to, centers)
+        sq_shifts = (*state.sq_shifts, float(sq_shift))
         if refilled is not None:
             sq_shift = math.inf
+        converged = sq_shift <= self._tol
         return Descent(
-            moved_to, state.n_iter + 1, sq_shift <= self._tol, centers, means.sums, sq_shift
+            moved_to, state.n_iter + 1, converged, centers, means.sums, sq_shift, sq_shifts
         )
 
     def finish(self, state: Descent) -> Solution:
@@ -78,7 +83,7 @@ class Lloyd:
         else:
             assignment.follow(centers)
         total = inertia(rows, assignment.targets, n_threads, self.assignment.labels)
-        return Solution(centers, total, state.n_iter, state.converged)
+        return Solution(centers, total, state.n_iter, state.converged, state.sq_shifts)
 
     def label(self, centers: np.ndarray) -> np.ndarray:
         """Each row's nearest centre, valid until the next step."""

@@ -117,7 +117,9 @@ class Refiner:
         descent = near._replace(n_iter=0, converged=False)
         while not descent.converged and descent.n_iter < self._max_iter:
             descent = self._lloyd.step(descent)
-        refined = self._lloyd.finish(descent)._replace(n_iter=plain.n_iter)
+        refined = self._lloyd.finish(descent)._replace(
+            n_iter=plain.n_iter, sq_shifts=plain.sq_shifts
+        )
         return refined if refined.inertia < plain.inertia else plain
 
     def _descend(self, lloyd: Lloyd, centers: np.ndarray, state: Breathing, tol: float) -> Descent:

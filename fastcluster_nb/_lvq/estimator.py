@@ -96,6 +96,8 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
     feature_relevances_ : ndarray of shape (n_features,)
         GMLVQ only: the diagonal of that.
     n_iter_ : int
+    sq_moves_ : ndarray of shape (n_epochs,)
+        For each epoch of `fit`, the largest squared move, on the scale of `tol`.
     converged_ : bool
         Whether the last epoch met `tol`. Running out the schedule is no fault, and gives no
         warning.
@@ -160,9 +162,10 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         with Progress(check_verbose(self.verbose)) as progress:
             start = Course(*self._start(data, points, labels, wanted, generator, progress))
             trainer = Trainer(data.rows, labels, lesson, progress)
-            course, n_iter = trainer.train(start, max_iter, tol, generator if shuffles else None)
+            course, sq_moves = trainer.train(start, max_iter, tol, generator if shuffles else None)
         self._publish(X, data, classes, course, is_new=True)
-        self.n_iter_, self.converged_ = n_iter, course.sq_move <= tol
+        self.n_iter_, self.converged_ = len(sq_moves), course.sq_move <= tol
+        self.sq_moves_ = np.array(sq_moves)
         counts = np.bincount(course.classes, minlength=len(classes))
         if len(short := np.flatnonzero((counts > 0) & (counts < wanted))):
             warnings.warn(

@@ -112,17 +112,19 @@ class Trainer:
 
     def train(
         self, course: Course, max_iter: int, tol: float, generator: np.random.RandomState | None
-    ) -> tuple[Course, int]:
-        """The course after some epochs, and their number. Only a generator shuffles the rows."""
-        course, n_steps, n_iter = self.begin(course), max_iter * count_visits(self._rows), 0
+    ) -> tuple[Course, list[float]]:
+        """The course after some epochs, and each one's `sq_move`. Only a generator shuffles."""
+        sq_moves: list[float] = []
+        course, n_steps = self.begin(course), max_iter * count_visits(self._rows)
         self._progress.begin("epochs", max_iter)
-        while n_iter < max_iter and course.sq_move > tol:
+        while len(sq_moves) < max_iter and course.sq_move > tol:
             visits = list_visits(self._rows, generator.random_sample() if generator else 0.5)
             if generator:
                 generator.shuffle(visits)
-            course, n_iter = self.teach(course, visits, n_steps), n_iter + 1
+            course = self.teach(course, visits, n_steps)
+            sq_moves.append(course.sq_move)
         self._progress.end("done")
-        return course, n_iter
+        return course, sq_moves
 
     def _open(self, course: Course) -> Codebook:
         prototypes, classes = course.prototypes, padded(course.classes, NO_CLASS)

@@ -81,6 +81,8 @@ class MiniBatchKMeans(MeansClusterer):
         The batches learned from.
     n_iter_ : int
         The passes' worth of rows that `fit` drew, rounded up.
+    batch_inertias_ : ndarray of shape (n_batches,)
+        The inertia per row of each batch that `fit` drew, before it learned from it.
     converged_ : bool
         Whether `fit` stopped by `tol` or `max_no_improvement`.
     n_features_in_ : int
@@ -134,7 +136,7 @@ class MiniBatchKMeans(MeansClusterer):
         data, points, k = self._check_fit(X, sample_weight, is_reread=False)
         schedule, generator = self._check_schedule(data, k), make_generator(self.random_state)
         with Progress(check_verbose(self.verbose)) as progress:
-            learned, converged, mean_inertia = learn_from_samples(
+            learned, converged, mean_inertia, batch_inertias = learn_from_samples(
                 points, schedule, generator, progress
             )
         centers = _published(learned, data.rows.dtype)
@@ -144,6 +146,8 @@ class MiniBatchKMeans(MeansClusterer):
         self._publish(centers, learned, generator, answer)
         self.n_iter_ = -(-learned.n_steps * schedule.batch_size // data.rows.n_rows)
         self.converged_ = converged
+        # Between unit vectors, 1 - cos is half the squared distance.
+        self.batch_inertias_ = batch_inertias / 2 if points.is_spherical else batch_inertias
         if answer is None:
             weight, all_weight = points.rows.total_weight(), data.rows.total_weight()
             total = mean_inertia * weight  # Under "cosine", each zero row adds its weight.

@@ -32,6 +32,7 @@ class SampledFit(NamedTuple):
     learned: Learned
     converged: bool
     mean_inertia: float  # Per unit of weight, smoothed over recent batches.
+    batch_inertias: np.ndarray  # The same for each batch alone.
 
 
 class Sampler:
@@ -84,11 +85,13 @@ def learn_from_samples(
         points, sampler.draw(size), schedule.n_clusters, schedule.reassignment_ratio
     )
     smoothed, least, n_stalled, converged = math.nan, math.inf, 0, False
+    batch_inertias = []
     while not converged and state.n_steps < most_steps:
         if state.n_steps:
             learner.load(sampler.draw(size))
         before, state = state.centers, learner.step(state, generator)
         mean_inertia = learner.inertia() / size
+        batch_inertias.append(mean_inertia)
         progress.advance()
         is_early = state.n_steps <= 2
         smoothed = mean_inertia if is_early else smoothed + forgetting * (mean_inertia - smoothed)
@@ -97,4 +100,4 @@ def learn_from_samples(
             has_settled = tol > 0 and np.square(state.centers - before).sum() <= tol
             converged = bool(has_settled or n_stalled >= schedule.max_no_improvement)
     progress.end(f"mean inertia {smoothed:.6g}")
-    return SampledFit(state, converged, smoothed)
+    return SampledFit(state, converged, smoothed, np.array(batch_inertias))

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import plot as plot
     from ._density.cutting.mountain import MountainClustering
     from ._density.cutting.subtractive import SubtractiveClustering
     from ._density.peaks.estimator import DensityPeaks
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from ._mixture.estimator import GaussianMixture
     from ._multiview.estimator import MultiTaskMultiViewClustering
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
+    from ._selection.search import select_k
 
 __version__ = "0.4.0"
 __all__ = [
@@ -46,6 +48,7 @@ __all__ = [
     "nearest_neighbors",
     "pairwise_distances",
     "radius_neighbors",
+    "select_k",
     "silhouette_samples",
     "silhouette_score",
 ]
@@ -72,12 +75,15 @@ _HOMES = {
     "nearest_neighbors": "._neighbors.functions",
     "pairwise_distances": "._distances.pairwise",
     "radius_neighbors": "._neighbors.functions",
+    "select_k": "._selection.search",
     "silhouette_samples": "._distances.silhouette",
     "silhouette_score": "._distances.silhouette",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":  # Not in `__all__`, since it needs an extra.
+        return importlib.import_module(".plot", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(_HOMES[name], __name__), name)

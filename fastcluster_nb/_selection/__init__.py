@@ -1,0 +1,1 @@
+"""Scores of a fitted model, and the choice of the number of clusters."""

@@ -1,0 +1,140 @@
+"""Silhouettes at a bounded cost: a fixed sample of rows, measured against some of each cluster.
+
+A plain sample leaves each of many clusters a few rows, and the least of many noisy means is biased
+low. A quota for each cluster keeps that noise, and so the bias, the same at any k.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances
+
+from .._base.arrays import check_weights
+from .._base.inputs import Data
+from .._base.labels import encode_labels
+from .._base.parameters import check_count, check_n_jobs
+from .._distances.catalogue import is_precomputed
+from .._distances.silhouette import _check_partition, _Silhouette, _sums_by_rows
+from .._distances.sums import RowSums
+from .._engine.grouping import group_by_label
+from .._engine.rows import BLOCK_BYTES
+
+NOISE = -1
+_SAMPLE_ROWS = 2000  # Silhouettes spread by about 0.2, so their mean is then good to 0.005.
+_QUOTA = 256  # Rows of each cluster.
+_POOL_ROWS = 1 << 20  # The quotas are filled from so many rows, so no step is linear in n.
+_MOST_CELLS = 1 << 24  # In the copy of the quotas' rows.
+
+
+class Widths(NamedTuple):
+    rows: np.ndarray
+    silhouettes: np.ndarray
+    weights: np.ndarray
+
+    def mean(self) -> float:
+        return float(np.average(self.silhouettes, weights=self.weights))
+
+
+def fixed_sample(n: int, size: int) -> np.ndarray:
+    """One row from each of `size` equal runs of n rows, so that no order or period misleads it."""
+    if size >= n:
+        return np.arange(n)
+    edges = np.arange(size + 1) * n // size
+    return edges[:-1] + (np.random.RandomState(0).random_sample(size) * np.diff(edges)).astype(int)
+
+
+def check_sample_size(sample_size: Any) -> int:
+    if sample_size is None:
+        return _SAMPLE_ROWS
+    return check_count("sample_size", sample_size, alternative="None or ")
+
+
+def as_table(X: Any) -> Any:
+    """`X` as a 2-D array or a CSR array, with no pass over a dense one."""
+    return Data(X, None, 1, is_reread=False, accepts_sparse=True).array
+
+
+def as_labels(labels: Any, n_rows: int) -> np.ndarray:
+    """Labels of any kind as a vector, with no pass over integers."""
+    if np.shape(labels) == (n_rows,) and (vector := np.asarray(labels)).dtype.kind in "iu":
+        return vector
+    names, codes = encode_labels(labels, "labels", n_rows)
+    return names[codes]
+
+
+class _SparseSilhouette(_Silhouette):
+    def __init__(
+        self, X: Any, labels: Any, metric: Any, p: Any, sample_weight: Any, n_jobs: Any
+    ) -> None:
+        self._X, self._name, self._n_threads = X.astype(np.float64), metric, check_n_jobs(n_jobs)
+        self._X.sum_duplicates()
+        self.partition = _check_partition(labels, sample_weight, X.shape[0])
+
+    def _distances_from(self, rows: np.ndarray) -> np.ndarray:
+        distances = pairwise_distances(self._X[rows], self._X, metric=self._name)
+        distances[np.arange(len(rows)), rows] = 0
+        return distances
+
+    def _sums(self, rows: np.ndarray) -> RowSums:
+        step = max(1, BLOCK_BYTES // (2 * self._X.shape[0]))
+        return _sums_by_rows(self._distances_from, step, self.partition, rows, self._n_threads)
+
+
+def _fill_quotas(labels: np.ndarray, row_cells: float) -> np.ndarray:
+    """The places of some rows of each cluster."""
+    names, codes = encode_labels(labels, "labels", len(labels))
+    members, edges = group_by_label(codes.astype(np.uint32), len(names))
+    quota = int(np.clip(_MOST_CELLS / (len(names) * row_cells), 2, _QUOTA))
+    sizes = np.diff(edges)[:, None]
+    runs = np.arange(quota + 1) * sizes // quota  # In a small cluster, some are empty.
+    lengths = np.diff(runs)
+    jitter = (np.random.RandomState(1).random_sample(lengths.shape) * lengths).astype(int)
+    return members[(edges[:-1, None] + runs[:, :-1] + jitter)[lengths > 0]]
+
+
+def sample_widths(
+    X: Any,
+    labels: Any,
+    metric: Any = "euclidean",
+    *,
+    p: float | None = None,
+    sample_size: int | None = None,
+    sample_weight: Any = None,
+    has_noise: bool = True,
+    rescale: Callable[[np.ndarray], np.ndarray] | None = None,
+    n_jobs: int | None = None,
+) -> Widths | None:
+    """The silhouettes of the fixed sample, less noise and weightless rows; None if undefined."""
+    X, size = as_table(X), check_sample_size(sample_size)
+    n = X.shape[0]
+    labels, weights = as_labels(labels, n), check_weights(sample_weight, n)
+
+    def counted(rows: np.ndarray) -> np.ndarray:
+        if has_noise and labels.dtype.kind in "if":
+            rows = rows[labels[rows] != NOISE]
+        return rows if weights is None else rows[weights[rows] > 0]
+
+    scored, others = counted(fixed_sample(n, size)), counted(fixed_sample(n, _POOL_ROWS))
+    if not (len(scored) and len(others)):
+        return None
+    row_cells = 1 + (X.nnz / n if sparse.issparse(X) else X.shape[1])
+    if size < n and not is_precomputed(metric):
+        others = others[_fill_quotas(labels[others], row_cells)]
+    kept = np.union1d(scored, others)
+    kept_weights = np.ones(len(kept)) if weights is None else weights[kept]
+    k = len(encode_labels(labels[kept], "labels", len(kept))[0])
+    if k < 2 or (k == len(kept) and kept_weights.max() <= 1):
+        return None
+
+    places = np.searchsorted(kept, scored)
+    if is_precomputed(metric):  # Rows are left out by weight, which spares a copy of the matrix.
+        every_weight = np.bincount(kept, kept_weights, n)
+        found = _Silhouette(X, labels, metric, p, every_weight, n_jobs).widths(scored)
+    else:
+        rows = X if len(kept) == n else X[kept]
+        found = (_SparseSilhouette if sparse.issparse(X) else _Silhouette)(
+            rescale(rows) if rescale else rows, labels[kept], metric, p, kept_weights, n_jobs
+        ).widths(places)
+    return Widths(scored, found, kept_weights[places])

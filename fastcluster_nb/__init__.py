@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from ._manifold.spectral import SpectralClustering
     from ._medoids.estimator import KMedoids
     from ._mixture.estimator import GaussianMixture
+    from ._models.files import load, save
     from ._multiview.estimator import MultiTaskMultiViewClustering
     from ._neighbors.functions import nearest_neighbors, radius_neighbors
     from ._selection.search import select_k
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "LVQ",
     "BisectingKMeans",
@@ -45,9 +46,11 @@ __all__ = [
     "SubtractiveClustering",
     "estimate_bandwidth",
     "kmeans_plusplus",
+    "load",
     "nearest_neighbors",
     "pairwise_distances",
     "radius_neighbors",
+    "save",
     "select_k",
     "silhouette_samples",
     "silhouette_score",
@@ -72,9 +75,11 @@ _HOMES = {
     "SubtractiveClustering": "._density.cutting.subtractive",
     "estimate_bandwidth": "._density.shift.bandwidth",
     "kmeans_plusplus": "._kmeans.estimator",
+    "load": "._models.files",
     "nearest_neighbors": "._neighbors.functions",
     "pairwise_distances": "._distances.pairwise",
     "radius_neighbors": "._neighbors.functions",
+    "save": "._models.files",
     "select_k": "._selection.search",
     "silhouette_samples": "._distances.silhouette",
     "silhouette_score": "._distances.silhouette",

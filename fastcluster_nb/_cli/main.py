@@ -1,87 +1,53 @@
-"""The commands and their flags. Nothing heavy is imported until one runs, so `--help` is quick."""
+"""The process: its exit code, and one line for each warning or error."""
 
-import enum
+import io
+import os
+import signal
 import sys
 import warnings
-from pathlib import Path
-from typing import Annotated, Any
+from typing import NoReturn
 
 import typer
 
-from .. import __version__
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-fit = typer.Typer(no_args_is_help=True, help="Fit a model and print a summary.")
-app.add_typer(fit, name="fit")
-
-
-class _Init(enum.StrEnum):
-    PLUSPLUS = "k-means++"
-    RANDOM = "random"
-    SUBTRACTIVE = "subtractive"
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Exact, fast clustering."""
-
-
-@fit.command()
-def kmeans(
-    source: Annotated[
-        str,
-        typer.Argument(metavar="INPUT", help="A 2-D .npy file, or a built-in set: sample:digits."),
-    ],
-    n_clusters: Annotated[int | None, typer.Option(help="The number of clusters.")] = None,
-    init: Annotated[_Init | None, typer.Option(help="How to choose the starts.")] = None,
-    n_init: Annotated[int | None, typer.Option(help="The number of starts.")] = None,
-    max_iter: Annotated[int | None, typer.Option(help="The most iterations in a run.")] = None,
-    tol: Annotated[float | None, typer.Option(help="The tolerance on the centres' moves.")] = None,
-    random_state: Annotated[int | None, typer.Option(help="The seed.")] = None,
-    labels: Annotated[Path | None, typer.Option(help="Write the labels to this .npy file.")] = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="The number of threads.")] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show progress on stderr.")] = False,
-) -> None:
-    """Cluster by k-means. A flag left out has the default of fastcluster_nb.KMeans."""
-    from .._kmeans.estimator import KMeans
-    from .fit import fit_and_report
-
-    flags = {
-        "n_clusters": n_clusters,
-        "init": init,
-        "n_init": n_init,
-        "max_iter": max_iter,
-        "tol": tol,
-        "random_state": random_state,
-    }
-    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
-    fit_and_report(KMeans(n_jobs=threads, verbose=verbose, **given), source, labels)
+from .commands import make_app
+from .text import printable
 
 
 def _print_problem(kind: str, problem: object) -> None:
-    print(f"{kind}: {' '.join(str(problem).split())}", file=sys.stderr)
+    print(f"{kind}: {printable(' '.join(str(problem).split()))}", file=sys.stderr)
 
 
-def main() -> None:
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _print_problem("warning", message)
-        try:
-            app(prog_name="fastcluster-nb")
-        except (ValueError, OSError, MemoryError) as error:
-            _print_problem("error", error)
-            sys.exit(1)
+def _stop(number: int, _: object) -> NoReturn:
+    """As an exception, so that no partial file is left."""
+    raise SystemExit(128 + number)
+
+
+def run(words: list[str]) -> int:
+    try:
+        command = typer.main.get_command(make_app(words))
+        code = command.main(words, prog_name="fastcluster-nb", standalone_mode=False)
+        sys.stdout.flush()
+        return code or 0
+    except BrokenPipeError:  # As under `head`. Python would fail again in flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        if hasattr(error, "format_message"):  # The parser's, whose classes vary with its version.
+            if (message := error.format_message()).startswith("Usage:"):
+                print(message, file=sys.stderr)
+            else:
+                _print_problem("error", message)
+            return 2
+        is_expected = isinstance(error, ValueError | TypeError | OSError | ImportError)
+        _print_problem("error", error if is_expected else f"{type(error).__name__}: {error}")
+        return 1
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: _print_problem("warning", message)
+    sys.exit(run(sys.argv[1:]))

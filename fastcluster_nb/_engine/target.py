@@ -49,7 +49,7 @@ def choose_byte_dot(target: Target, features: str) -> ByteDot | None:
 
 
 # Numba's view of the CPU, which follows NUMBA_CPU_NAME and NUMBA_CPU_FEATURES.
-_triple, _, _features = cpu_target.target_context.codegen().magic_tuple()
+_triple, CPU_NAME, _features = cpu_target.target_context.codegen().magic_tuple()
 TARGET = choose_target(_triple, _features)
 BYTE_DOT = choose_byte_dot(TARGET, _features)
 

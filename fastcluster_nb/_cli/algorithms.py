@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import fastcluster_nb
 
+CHOICE_OF_CENTERS = "n_clusters", "min_density", "min_delta", "center_indices"  # Of density peaks.
 _LABELLED = "labels", "scores", "centers"
 _EMBEDDED = ("embedding",)
 _COMMAND_PARAMETERS = "n_jobs", "verbose"  # --threads and --verbose.

@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from .algorithms import ALGORITHMS, MULTIVIEW, Algorithm
+from .algorithms import ALGORITHMS, CHOICE_OF_CENTERS, MULTIVIEW, Algorithm
 from .options import Given, Input, Model, Outputs, Reading, Running, add_command
 
-_CHOICE_OF_CENTERS = "n_clusters", "min_density", "min_delta", "center_indices"
 _SET_BY_THE_FIT = "weights", "standardize"
 
 
@@ -171,7 +170,7 @@ def make_app(words: Collection[str]) -> typer.Typer:
         app,
         "recenter",
         _recenter,
-        parameters=[peaks[name] for name in _CHOICE_OF_CENTERS],
+        parameters=[peaks[name] for name in CHOICE_OF_CENTERS],
         without=("standardize", "embedding"),
     )
     add_command(app, "compare", _compare)

@@ -1,66 +1,126 @@
-"""Running a fit from the command line."""
+"""`fit` and `select`."""
 
-import os
 import secrets
-import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import event
+from scipy import sparse
+from sklearn.base import is_classifier
 
-from .._engine.files import open_atomically
-from .._engine.target import TARGET
-from .._engine.threads import choose_threads
-from .._kmeans.estimator import KMeans
-from .sources import read_source
+from .._base.inputs import Data
+from .._selection.scores import labels_of, takes_features
+from .algorithms import MULTIVIEW, Algorithm
+from .findings import Findings
+from .finish import finish
+from .machine import Meter
+from .options import Given, Outputs, Reading, Running, flag_of
+from .outputs import check_kept, check_paths, check_wishes
+from .reading import Part, open_table, read_part, used_rows
+from .tasks import inputs_of, parse_tasks, read_tasks
+from .values import parse_parameters, read_array
 
-_MOST_SIZES_LISTED = 20
-
-
-def _check_output(path: Path, source: str) -> Path:
-    """The file to write, refused before the fit rather than after it."""
-    if path.suffix.lower() != ".npy":
-        raise ValueError(f"--labels must name a .npy file; got {str(path)!r}.")
-    target = Path(os.path.realpath(path))
-    if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
-        raise ValueError(f"--labels: cannot write {path}; it must be a file in a writable folder.")
-    if target.exists() and os.path.exists(source) and target.samefile(source):
-        raise ValueError(f"--labels would overwrite the input, {source}.")
-    return target
-
-
-def _describe_sizes(model: KMeans) -> str:
-    sizes = np.bincount(model.labels_, minlength=model.n_clusters)
-    if len(sizes) <= _MOST_SIZES_LISTED:
-        return " ".join(map(str, sizes))
-    return f"{sizes.min()} to {sizes.max()}, median {np.median(sizes):.0f}"
+# Up to this size, ten starts of any method take about as long as starting Python does.
+_SMALL_ROWS, _SMALL_CELLS, _STARTS_IF_SMALL = 5000, 200_000, 10
+_RANDOM_STARTS = "auto", "k-means++", "k-medoids++", "random"
+_POINTS = "init", "means_init", "seeds", "bounds"  # Parameters that hold rows.
+_ROW_NUMBERS = "init", "center_indices"
 
 
-def fit_and_report(model: KMeans, source: str, labels_path: Path | None) -> None:
-    output = None if labels_path is None else _check_output(labels_path, source)
-    X = read_source(source)
-    if model.random_state is None:  # Chosen here so that the summary can say how to repeat the run.
-        model.random_state = secrets.randbits(32)
+class Search(NamedTuple):
+    counts: list[int]
+    criterion: str | None
 
-    compiling: list[float] = []
-    started = time.perf_counter()
-    with event.install_timer("numba:compiler_lock", compiling.append):
-        model.fit(X)
-    seconds = time.perf_counter() - started - sum(compiling)
 
-    threads = choose_threads(model.n_jobs)
-    summary = {
-        "data": f"{source}, {X.shape[0]} rows x {X.shape[1]} columns",
-        "clusters": model.n_clusters,
-        "sizes": _describe_sizes(model),
-        "inertia": f"{model.inertia_:.8g}",
-        "iterations": f"{model.n_iter_} ({'converged' if model.converged_ else 'not converged'})",
-        "seed": model.random_state,
-        "time": f"{seconds:.3f} s, plus {sum(compiling):.2f} s to compile or load kernels",
-        "machine": f"{TARGET.name}, threads: {threads.number} ({threads.origin})",
-    }
-    for name, value in summary.items():
-        print(f"{name:<11}{value}")
-    if output is not None:
-        with open_atomically(output) as file:
-            np.save(file, model.labels_)
+def _check_model(model: Any, reading: Reading, outputs: Outputs) -> None:
+    if is_classifier(model):
+        if reading.class_column is None:
+            raise ValueError("lvq learns classes; name their column with --class-column.")
+        if outputs.embedding and not hasattr(model, "transform"):
+            raise ValueError("lvq has an embedding only with --rule gmlvq.")
+    if reading.standardize and not takes_features(model):
+        raise ValueError("--standardize is for features, and not for a precomputed matrix.")
+
+
+def _fit_scaler(part: Part, n_threads: int) -> Any:
+    from sklearn.preprocessing import StandardScaler
+
+    X, weights = part.dataset.X, part.dataset.weights
+    Data(X, weights, n_threads, is_reread=False, accepts_sparse=True).check_values()
+    return StandardScaler(with_mean=not sparse.issparse(X)).fit(X, sample_weight=weights)
+
+
+def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any) -> dict[str, Any]:
+    """Files are read, points are standardised, and row numbers skip the dropped rows."""
+    seen, dataset = {}, part.dataset
+    for name, value in parameters.items():
+        if isinstance(value, Path):
+            value = read_array(name, value, dataset.columns)
+        if scaler and name in _POINTS and np.shape(value)[1:] == (len(dataset.columns),):
+            value = scaler.transform(value)
+        seen[name] = used_rows(dataset, value, flag_of(name)) if name in _ROW_NUMBERS else value
+    return seen
+
+
+def _wants_restarts(model: Any, given: Given, part: Part) -> bool:
+    init = getattr(model, "init", getattr(model, "init_params", "auto"))
+    if "n_init" in given or not hasattr(model, "n_init") or not isinstance(init, str):
+        return False
+    return init in _RANDOM_STARTS and part.X.shape[0] <= _SMALL_ROWS and part.X.size <= _SMALL_CELLS
+
+
+def _fit_table(
+    model: Any, part: Part, scaler: Any, outputs: Outputs, search: Search | None
+) -> tuple[Findings, Any]:
+    weights, selection = part.dataset.weights, None
+    keywords: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+    if search:
+        from .._selection.search import select_k
+
+        selection = select_k(model, part.X, search.counts, criterion=search.criterion, **keywords)
+        model = selection.best_estimator
+    else:
+        model.fit(part.X, part.dataset.classes if is_classifier(model) else None, **keywords)
+    labels = labels_of(model, part.X) if hasattr(model, "labels_") or hasattr(model, "predict") else None
+    embedding = getattr(model, "embedding_", None)
+    if embedding is None and outputs.embedding:
+        embedding = model.transform(part.X)
+    return Findings(model, scaler, part, labels, embedding), selection
+
+
+def fit(
+    algorithm: Algorithm,
+    source: str,
+    given: Given,
+    reading: Reading,
+    outputs: Outputs,
+    running: Running,
+    search: Search | None = None,
+) -> None:
+    parameters, meter = parse_parameters(algorithm, given), Meter(running)
+    tasks = parse_tasks(source) if algorithm is MULTIVIEW else {}
+    files = [value for value in parameters.values() if isinstance(value, Path)]
+    check_wishes(algorithm, outputs, reading, prints=False)
+    check_paths(outputs, reading, [source, *files, *inputs_of(tasks)])
+    if "random_state" in algorithm.describe().parameters and parameters.get("random_state") is None:
+        parameters["random_state"] = secrets.randbits(32)  # Here, so that the summary can give it.
+    model = algorithm.make(**parameters, **meter.parameters)
+    _check_model(model, reading, outputs)
+
+    with meter.stage("read"):
+        parts = read_tasks(tasks, reading) or [read_part(open_table(source, reading), source, reading)]
+        check_kept(parts, outputs)
+        scaler = _fit_scaler(parts[0], meter.threads.number) if reading.standardize else None
+        part = parts[0]._replace(X=scaler.transform(parts[0].X)) if scaler else parts[0]
+        model.set_params(**as_the_model_sees(parameters, part, scaler))
+    with meter.stage("fit"):
+        if tasks:
+            model.fit([task.X for task in parts])
+            results = zip(parts, model.labels_, model.task_embeddings_, strict=True)
+            every, selection = [Findings(model, None, *result) for result in results], None
+        else:
+            if _wants_restarts(model, given, part):
+                model.n_init = _STARTS_IF_SMALL
+            findings, selection = _fit_table(model, part, scaler, outputs, search)
+            every = [findings]
+    finish(every, source, outputs, meter, selection)

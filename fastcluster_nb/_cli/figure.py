@@ -1,0 +1,48 @@
+"""The picture that `--plot` writes."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from .. import plot
+from .._engine.files import open_output
+from .._plots.convergence import course_of
+from .findings import Findings
+
+_PANEL_INCHES = 6.4, 5.0
+_PANELS_IN_A_ROW = 3
+_DOTS_PER_INCH = 120
+
+
+def _draw_rows(findings: Findings, ax: Any) -> None:
+    model, part, labels = findings.model, findings.part, findings.labels
+    if part.task is not None:
+        plot.clusters(None, findings.embedding, labels, ax=ax)
+        ax.set_title(part.task, parse_math=False)
+        return
+    suffix = " (standardized)" if findings.scaler else ""
+    names = [("" if part.dataset.has_names else "column ") + n + suffix for n in part.dataset.columns]
+    shown = part.dataset.classes if labels is None else labels
+    plot.clusters(model, part.X, shown, feature_names=names, ax=ax)
+
+
+def write_figure(every: list[Findings], selection: Any, path: Path) -> None:
+    model = every[0].model
+    panels: list[Callable[..., Any]] = [functools.partial(_draw_rows, own) for own in every]
+    if every[0].is_fitted:
+        if hasattr(model, "delta_"):
+            panels.append(functools.partial(plot.decision_graph, model))
+        if selection is not None:
+            panels.append(functools.partial(plot.k_curves, selection))
+        elif course_of(model) is not None:
+            panels.append(functools.partial(plot.convergence, model))
+    n_columns = min(len(panels), _PANELS_IN_A_ROW)
+    n_rows, (width, height) = -(-len(panels) // n_columns), _PANEL_INCHES
+    figure = Figure((width * n_columns, height * n_rows), layout="constrained")
+    for place, draw in enumerate(panels, 1):
+        draw(ax=figure.add_subplot(n_rows, n_columns, place))
+    with open_output(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=_DOTS_PER_INCH)

@@ -14,7 +14,7 @@ IS_DISCREET = ContextVar("is_discreet", default=False)
 
 class _Bar:
     def __init__(self, is_discreet: bool) -> None:
-        self._is_discreet, self._bar = is_discreet, None
+        self._is_discreet = is_discreet
 
     def begin(self, stage: str, most_steps: int) -> None:
         from tqdm import tqdm

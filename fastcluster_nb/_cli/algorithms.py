@@ -33,7 +33,7 @@ class Algorithm(NamedTuple):
     name: str
     estimator: str
     gives: tuple[str, ...] = _LABELLED  # The outputs that only some algorithms have.
-    count: str | None = "n_clusters"  # The parameter that `select` varies.
+    varied: str | None = "n_clusters"  # The parameter that `select` varies.
     has_units: bool = True  # Whether a column's scale sets its influence.
 
     def make(self, **parameters: Any) -> Any:
@@ -53,7 +53,7 @@ ALGORITHMS = {
         Algorithm("minibatch-kmeans", "MiniBatchKMeans"),
         Algorithm("bisecting-kmeans", "BisectingKMeans"),
         Algorithm("kmedoids", "KMedoids"),
-        Algorithm("gmm", "GaussianMixture", count="n_components"),
+        Algorithm("gmm", "GaussianMixture", varied="n_components"),
         Algorithm("fuzzy-cmeans", "FuzzyCMeans"),
         Algorithm("lvq", "LVQ", _LABELLED + _EMBEDDED, None),
         Algorithm("density-peaks", "DensityPeaks"),
@@ -75,7 +75,7 @@ def algorithm_of(model: Any) -> Algorithm:
 def _documented(docstring: str) -> dict[str, str]:
     """Each name's entry in the Parameters section of a NumPy docstring."""
     section = docstring.partition("Parameters\n----------\n")[2].partition("\n\n")[0]
-    entries = {}
+    entries: dict[str, str] = {}
     for entry in re.split(r"\n(?=\S)", section):
         head, _, text = entry.partition("\n")
         names, _, form = head.partition(" : ")

@@ -3,14 +3,19 @@
 import functools
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from .. import __version__
 from .algorithms import ALGORITHMS, CHOICE_OF_CENTERS, MULTIVIEW, Algorithm
 from .options import Given, Input, Model, Outputs, Reading, Running, add_command
 
+_GROUPS = {
+    "fit": "Fit a model, print a summary, and write what is asked for.",
+    "select": "Fit with each number of clusters, and keep the best.",
+}
 _SET_BY_THE_FIT = "weights", "standardize"
 
 
@@ -136,6 +141,11 @@ def _options(
     """Exact, fast clustering."""
 
 
+class _GroupsFirst(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=lambda name: name not in _GROUPS)
+
+
 def _add_algorithm(group: typer.Typer, algorithm: Algorithm, selects: bool) -> None:
     summary, parameters, takes_weights = algorithm.describe()
     without = [] if takes_weights else ["weights"]
@@ -145,21 +155,20 @@ def _add_algorithm(group: typer.Typer, algorithm: Algorithm, selects: bool) -> N
         algorithm.name,
         functools.partial(_select if selects else _fit, algorithm),
         summary=f"{summary}\n\nEach parameter of fastcluster_nb.{algorithm.estimator} is a flag.",
-        parameters=[p for p in parameters.values() if not (selects and p.name == algorithm.count)],
+        parameters=[p for p in parameters.values() if not (selects and p.name == algorithm.varied)],
         without=without,
     )
 
 
 def make_app(words: Collection[str]) -> typer.Typer:
     """Only the algorithms that `words` could mean get their flags, since each takes 10 ms."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+    app = typer.Typer(
+        cls=_GroupsFirst, no_args_is_help=True, add_completion=False, rich_markup_mode=None
+    )
     app.callback()(_options)
-    for name, summary in {
-        "fit": "Fit a model, print a summary, and write what is asked for.",
-        "select": "Fit with each number of clusters, and keep the best.",
-    }.items():
+    for name, summary in _GROUPS.items():
         app.add_typer(group := typer.Typer(no_args_is_help=True, help=summary), name=name)
-        able = [own for own in ALGORITHMS.values() if own.count or name == "fit"]
+        able = [own for own in ALGORITHMS.values() if own.varied or name == "fit"]
         for algorithm in ([own for own in able if own.name in words] or able) * (name in words):
             _add_algorithm(group, algorithm, name == "select")
     fit_only = *_SET_BY_THE_FIT, "centers", "model", "report"

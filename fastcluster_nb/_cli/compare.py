@@ -41,7 +41,9 @@ def _read(path: Path) -> _Run:
             "converged": {True: "yes", False: "no", None: None}[report["converged"]],
             "seconds": round(report["seconds"]["fit"], 3),
         }
-        return _Run(report["fingerprint"], int(k or 0), definition, merit, report["silhouette"], row)
+        return _Run(
+            report["fingerprint"], int(k or 0), definition, merit, report["silhouette"], row
+        )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is not a report of fastcluster-nb: {error!r}") from error
 

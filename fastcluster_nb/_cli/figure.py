@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from .. import plot
 from .._engine.files import open_output
-from .._plots.convergence import course_of
+from .._plots.curves import record_of
 from .findings import Findings
 
 _PANEL_INCHES = 6.4, 5.0
@@ -24,7 +24,9 @@ def _draw_rows(findings: Findings, ax: Any) -> None:
         ax.set_title(part.task, parse_math=False)
         return
     suffix = " (standardized)" if findings.scaler else ""
-    names = [("" if part.dataset.has_names else "column ") + n + suffix for n in part.dataset.columns]
+    names = [
+        ("" if part.dataset.has_names else "column ") + n + suffix for n in part.dataset.columns
+    ]
     shown = part.dataset.classes if labels is None else labels
     plot.clusters(model, part.X, shown, feature_names=names, ax=ax)
 
@@ -37,7 +39,7 @@ def write_figure(every: list[Findings], selection: Any, path: Path) -> None:
             panels.append(functools.partial(plot.decision_graph, model))
         if selection is not None:
             panels.append(functools.partial(plot.k_curves, selection))
-        elif course_of(model) is not None:
+        elif record_of(model):
             panels.append(functools.partial(plot.convergence, model))
     n_columns = min(len(panels), _PANELS_IN_A_ROW)
     n_rows, (width, height) = -(-len(panels) // n_columns), _PANEL_INCHES

@@ -80,7 +80,9 @@ def row_scores(findings: Findings) -> dict[str, np.ndarray]:
     assert labels is not None
     if is_classifier(model):
         margins = _by_slabs(
-            lambda rows, _: np.abs(m) if (m := model.decision_function(rows)).ndim == 1 else m.max(1),
+            lambda rows, _: (
+                np.abs(m) if (m := model.decision_function(rows)).ndim == 1 else m.max(1)
+            ),
             X,
             len(model.prototypes_),
         )

@@ -38,7 +38,9 @@ def _silhouette(findings: Findings) -> float | None:
 def _print_selection(selection: Any) -> None:
     columns = {name: values.tolist() for name, values in selection.scores.items()}
     columns["best"] = [f"* {selection.criterion}" * (k == selection.best_k) for k in columns["k"]]
-    print_table([dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
+    print_table(
+        [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    )
     print()
 
 

@@ -81,7 +81,9 @@ def _fit_table(
         model = selection.best_estimator
     else:
         model.fit(part.X, part.dataset.classes if is_classifier(model) else None, **keywords)
-    labels = labels_of(model, part.X) if hasattr(model, "labels_") or hasattr(model, "predict") else None
+    labels = (
+        labels_of(model, part.X) if hasattr(model, "labels_") or hasattr(model, "predict") else None
+    )
     embedding = getattr(model, "embedding_", None)
     if embedding is None and outputs.embedding:
         embedding = model.transform(part.X)
@@ -108,7 +110,9 @@ def fit(
     _check_model(model, reading, outputs)
 
     with meter.stage("read"):
-        parts = read_tasks(tasks, reading) or [read_part(open_table(source, reading), source, reading)]
+        parts = read_tasks(tasks, reading) or [
+            read_part(open_table(source, reading), source, reading)
+        ]
         check_kept(parts, outputs)
         scaler = _fit_scaler(parts[0], meter.threads.number) if reading.standardize else None
         part = parts[0]._replace(X=scaler.transform(parts[0].X)) if scaler else parts[0]

@@ -49,7 +49,12 @@ class Meter:
 
     def describe(self) -> dict[str, Any]:
         origin = self.threads.origin.replace("n_jobs", "--threads")
-        return {"cpu": CPU_NAME, "vectors": TARGET.name, "threads": self.threads.number, "why": origin}
+        return {
+            "cpu": CPU_NAME,
+            "vectors": TARGET.name,
+            "threads": self.threads.number,
+            "why": origin,
+        }
 
 
 def peak_memory() -> int | None:
@@ -82,7 +87,9 @@ def describe_caches() -> list[tuple[str, str]]:
     lines = []
     for folder in cache_folders():
         access = "writable" if can_write_in(folder) else "read-only"
-        lines.append(("cache", f"{folder} ({len(list(folder.glob('*.kernel')))} kernels, {access})"))
+        lines.append(
+            ("cache", f"{folder} ({len(list(folder.glob('*.kernel')))} kernels, {access})")
+        )
     return lines or [("cache", "off")]
 
 

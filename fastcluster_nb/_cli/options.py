@@ -94,7 +94,8 @@ def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Paramet
 
 
 def _own_flag(parameter: Parameter) -> inspect.Parameter:
-    flag, annotation = flag_of(parameter.name), Any
+    flag = flag_of(parameter.name)
+    annotation: Any
     if parameter.annotation == "bool":
         annotation = Annotated[bool | None, _switch(f"{flag}/--no-{flag[2:]}", parameter.help)]
     else:
@@ -112,7 +113,8 @@ def add_command(
     without: Collection[str] = (),
 ) -> None:
     """An argument of `function` that is a group becomes its flags, and `Given` the `parameters`."""
-    arguments, flat = inspect.signature(function).parameters, []
+    arguments = inspect.signature(function).parameters
+    flat: list[inspect.Parameter] = []
     for argument in arguments.values():
         kind = argument.annotation
         if kind is Given:

@@ -131,7 +131,9 @@ def write_report(report: dict[str, Any], path: Path) -> None:
         file.write(json.dumps(_plain(report), indent=2, default=repr).encode() + b"\n")
 
 
-def _table_lines(facts: dict[str, Any], name: str, is_classified: bool) -> Iterator[tuple[str, Any]]:
+def _table_lines(
+    facts: dict[str, Any], name: str, is_classified: bool
+) -> Iterator[tuple[str, Any]]:
     (n, d), columns, sizes = facts["shape"], facts["columns"], facts["cluster_sizes"]
     yield "task" if "task" in facts else "data", f"{name}, {n} rows x {d} columns"
     if facts["rows_dropped"]:

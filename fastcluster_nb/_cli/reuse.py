@@ -79,7 +79,9 @@ def _print_table(every: list[Findings], output: str, has_scores: bool, axis_name
     from .tables import embedding_table, label_table
     from .writing import write_text
 
-    table = label_table(every, has_scores) if output == "labels" else embedding_table(every, axis_name)
+    table = (
+        label_table(every, has_scores) if output == "labels" else embedding_table(every, axis_name)
+    )
     write_text(table, sys.stdout.buffer)
 
 
@@ -93,7 +95,9 @@ def apply_model(
     if not hasattr(model, _METHODS[output]):
         others = [method for method in _METHODS.values() if hasattr(model, method)]
         advice = f"use {others[0]}" if others else "its labels come from fit alone"
-        raise ValueError(f"This {algorithm_of(model).name} model has no {_METHODS[output]}; {advice}.")
+        raise ValueError(
+            f"This {algorithm_of(model).name} model has no {_METHODS[output]}; {advice}."
+        )
     algorithm = algorithm_of(model)
     if outputs.scores and hasattr(model, "halo_"):
         raise ValueError("density-peaks has --scores only for the fitted rows; use recenter.")
@@ -138,7 +142,9 @@ def recenter(
         raise ValueError(f"recenter needs a density-peaks model, but {path} is {algorithm.name}.")
     choice = dict.fromkeys(CHOICE_OF_CENTERS) | parse_parameters(algorithm, given)
     check_wishes(algorithm, outputs, reading, prints=False)
-    check_paths(outputs, reading, [path, source, *(v for v in choice.values() if isinstance(v, Path))])
+    check_paths(
+        outputs, reading, [path, source, *(v for v in choice.values() if isinstance(v, Path))]
+    )
 
     with meter.stage("read"):
         part = _read_table(saved, source, reading, meter)

@@ -100,7 +100,7 @@ def _join_views(task: str, views: dict[str, Dataset]) -> tuple[Dataset, dict[str
 
 
 def read_task(task: str, views: dict[str, View], flags: Reading, known: dict[str, Columns]) -> Part:
-    """A view in `known` gets the columns recorded there. --keep and --class-column go to the first."""
+    """A view in `known` gets those columns. --keep and --class-column go to the first view."""
     parts = {}
     readings = [
         (flags._replace(keep=None, class_column=None) if i else flags)._replace(**view.settings)

@@ -16,10 +16,10 @@ from .._selection.scores import count_parameter, labels_of, sampled_silhouette
 from .._selection.search import select_k
 from .algorithms import ALGORITHMS, MULTIVIEW, Algorithm
 from .findings import Findings, describe_clusters, row_scores
+from .inputs import Dataset
 from .machine import can_write_in, describe_caches
 from .options import Running
 from .reading import Part
-from .inputs import Dataset
 from .text import print_facts
 
 # Rows, features and clusters. Kernels are chosen by shape: for few rows, for trees, and for tiles.
@@ -59,7 +59,7 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
         wanted[count_parameter(model) or ""] = k
         model.set_params(**{p: wanted[p] for p in wanted.keys() & model.get_params()})
         _exercise(algorithm, model, X)
-        if algorithm.count and n_init > 1:
+        if algorithm.varied and n_init > 1:
             select_k(model, X, [k])
     return time.perf_counter() - started
 

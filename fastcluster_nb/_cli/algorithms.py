@@ -59,7 +59,7 @@ ALGORITHMS = {
         Algorithm("density-peaks", "DensityPeaks"),
         Algorithm("subtractive", "SubtractiveClustering", has_units=False),
         Algorithm("mountain", "MountainClustering", has_units=False),
-        Algorithm("mean-shift", "MeanShift", count=None),
+        Algorithm("mean-shift", "MeanShift", varied=None),
         Algorithm("spectral", "SpectralClustering", ("labels", "centers", *_EMBEDDED)),
         Algorithm("lle", "LocallyLinearEmbedding", _EMBEDDED, None),
         Algorithm("eigenmaps", "LaplacianEigenmaps", _EMBEDDED, None),

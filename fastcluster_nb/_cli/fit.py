@@ -22,7 +22,7 @@ from .values import parse_parameters, read_array
 
 # Up to this size, ten starts of any method take about as long as starting Python does.
 _SMALL_ROWS, _SMALL_CELLS, _STARTS_IF_SMALL = 5000, 200_000, 10
-_RANDOM_STARTS = "auto", "k-means++", "k-medoids++", "random"
+_RANDOM_STARTS = "auto", "kmeans", "k-means++", "k-medoids++", "random", "random_from_data"
 _POINTS = "init", "means_init", "seeds", "bounds"  # Parameters that hold rows.
 _ROW_NUMBERS = "init", "center_indices"
 

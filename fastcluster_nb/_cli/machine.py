@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from numba.core import event
 
 from .. import __version__
@@ -30,6 +31,7 @@ class Meter:
 
     def __init__(self, running: Running) -> None:
         self.threads = choose_threads(running.threads)
+        pa.set_cpu_count(self.threads.number)
         self.parameters = {"n_jobs": running.threads, "verbose": int(running.verbose is not False)}
         self.seconds = {"compile": 0.0}
         self._is_discreet = not running.verbose

@@ -23,6 +23,7 @@ def _stop(number: int, _: object) -> NoReturn:
 
 
 def run(words: list[str]) -> int:
+    warnings.showwarning = lambda message, *_, **__: _print_problem("warning", message)
     try:
         command = typer.main.get_command(make_app(words))
         code = command.main(words, prog_name="fastcluster-nb", standalone_mode=False)
@@ -49,5 +50,4 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_, **__: _print_problem("warning", message)
     sys.exit(run(sys.argv[1:]))

@@ -14,6 +14,8 @@ from .inputs import files_of
 from .lining import every_coordinate, every_label
 from .options import Outputs, Reading
 from .reading import Part
+from .tables import center_table, embedding_table, label_table
+from .writing import check_fits_text, write_table
 
 _TABLES = ".csv", ".tsv", ".parquet", ".npy"
 _SUFFIXES = {
@@ -79,21 +81,16 @@ def check_wishes(algorithm: Algorithm, outputs: Outputs, reading: Reading, print
 def check_kept(parts: list[Part], outputs: Outputs) -> None:
     kept = [part.dataset.kept for part in parts if part.dataset.kept is not None]
     if kept and _table_suffixes(outputs) - {".parquet"}:
-        from .writing import check_fits_text
-
         for table in kept:
             check_fits_text(table)
 
 
-def _write(path: Path | None, array: Callable[[], Any], table: Callable[[Any], Any]) -> None:
-    """`table` gets the module of tables, since an array needs no pyarrow."""
+def _write(path: Path | None, array: Callable[[], Any], table: Callable[[], Any]) -> None:
     if path is not None and _is_array(path):
         with open_output(path) as file:
             np.save(file, array(), allow_pickle=False)
     elif path is not None:
-        from . import tables, writing
-
-        writing.write_table(table(tables), path)
+        write_table(table(), path)
 
 
 def _center_array(findings: Findings) -> np.ndarray:
@@ -106,15 +103,15 @@ def write_tables(every: list[Findings], outputs: Outputs, axis_name: str = "axis
     _write(
         outputs.labels,
         lambda: np.concatenate(list(map(every_label, every))),
-        lambda tables: tables.label_table(every, outputs.scores),
+        lambda: label_table(every, outputs.scores),
     )
     _write(
         outputs.embedding,
         lambda: every_coordinate(every),
-        lambda tables: tables.embedding_table(every, axis_name),
+        lambda: embedding_table(every, axis_name),
     )
     _write(
         outputs.centers,
         lambda: _center_array(every[0]),
-        lambda tables: tables.center_table(every[0]),
+        lambda: center_table(every[0]),
     )

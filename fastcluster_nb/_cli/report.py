@@ -52,8 +52,8 @@ def _dominance(findings: Findings) -> list[str]:
         return []
     return [
         f"column {dataset.columns[variances.argmax()]} holds "
-        f"{variances.max() / variances.sum():.1%} of the variance, so it all but decides the "
-        "result; consider --standardize"
+        f"{variances.max() / variances.sum():.1%} of the variance, and so dominates distances; "
+        "consider --standardize"
     ]
 
 

@@ -17,8 +17,10 @@ from .options import Given, Outputs, Reading, Running
 from .outputs import check_kept, check_paths, check_wishes, write_tables
 from .reading import Columns, Part, open_table, read_part
 from .report import describe_rows, print_summary
+from .tables import embedding_table, label_table
 from .tasks import Tasks, inputs_of, parse_tasks, read_task
 from .values import parse_parameters
+from .writing import write_text
 
 _METHODS = {"labels": "predict", "embedding": "transform"}
 
@@ -76,9 +78,6 @@ def _apply(output: str, saved: Saved, part: Part) -> Findings:
 
 
 def _print_table(every: list[Findings], output: str, has_scores: bool, axis_name: str) -> None:
-    from .tables import embedding_table, label_table
-    from .writing import write_text
-
     table = (
         label_table(every, has_scores) if output == "labels" else embedding_table(every, axis_name)
     )

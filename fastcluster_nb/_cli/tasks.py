@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from .inputs import Dataset, files_of
 from .options import Reading
@@ -67,8 +68,6 @@ def parse_tasks(text: str) -> Tasks:
 
 def _join_views(task: str, views: dict[str, Dataset]) -> tuple[Dataset, dict[str, Any]]:
     """One description of all, and the rows that every view can use."""
-    import pyarrow as pa
-
     if len({view.n_rows for view in views.values()}) > 1:
         counts = ", ".join(f"{name} has {view.n_rows}" for name, view in views.items())
         raise ValueError(f"The views of task {task!r} must have the same rows, but {counts}.")

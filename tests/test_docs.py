@@ -31,6 +31,8 @@ from .helpers import ROOT
                 "kmedoids",
                 "distances",
                 "neighbors",
+                "choosing-k",
+                "plots",
             )
         ),
     ],
@@ -44,7 +46,10 @@ def test_pages(page):
     assert result.failed == 0
 
 
-@pytest.mark.parametrize("module", sorted({getattr(fc, name).__module__ for name in fc.__all__}))
+@pytest.mark.parametrize(
+    "module",
+    sorted({getattr(home, name).__module__ for home in (fc, fc.plot) for name in home.__all__}),
+)
 def test_docstrings(module):
     result = doctest.testmod(importlib.import_module(module))
     assert result.attempted > 0

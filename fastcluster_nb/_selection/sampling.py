@@ -57,9 +57,9 @@ def as_table(X: Any) -> Any:
 
 
 def as_labels(labels: Any, n_rows: int) -> np.ndarray:
-    """Labels of any kind as a vector, with no pass over integers."""
-    if np.shape(labels) == (n_rows,) and (vector := np.asarray(labels)).dtype.kind in "iu":
-        return vector
+    """Labels of any kind as a vector, with no pass over an array."""
+    if type(labels) in (np.ndarray, np.memmap) and labels.shape == (n_rows,):
+        return labels
     names, codes = encode_labels(labels, "labels", n_rows)
     return names[codes]
 

@@ -135,7 +135,9 @@ def test_text_stays_text(command):
 
 
 def test_parquet_columns_keep_their_types(command, refusal, iris):
-    table = pa.table({"key": pa.array(range(150), pa.uint8()), "tags": [["x"]] * 150, "a": iris[:, 0]})
+    table = pa.table(
+        {"key": pa.array(range(150), pa.uint8()), "tags": [["x"]] * 150, "a": iris[:, 0]}
+    )
     parquet.write_table(table, "t.parquet")
     command("fit kmeans t.parquet --keep all --labels l.parquet")
     assert parquet.read_table("l.parquet").select(range(3)) == parquet.read_table("t.parquet")

@@ -131,14 +131,18 @@ class TestMultiview:
 
     def test_fit_and_predict(self, command, iris):
         flags = "--n-clusters 3,2 --random-state 0 --drop-missing --report r.json --plot p.svg"
-        command(f"fit multiview job/tasks.toml {flags} --labels l.csv --model m.npz --embedding e.npy")
+        command(
+            f"fit multiview job/tasks.toml {flags} --labels l.csv --model m.npz --embedding e.npy"
+        )
         tasks = [{"sepal": iris[USED, :2], "petal": iris[USED, 2:]}, {"sepal": iris[::2, :2]}]
         north, south = fc.MultiTaskMultiViewClustering([3, 2], random_state=0).fit_predict(tasks)
         table = read("l.csv")
         assert table["task"].tolist() == ["north"] * 150 + ["south"] * 75
         assert_array_equal(table["cluster"], np.r_[np.insert(north, [1, 69], -1), south])
         assert np.isnan(np.load("e.npy")[:, 0]).nonzero()[0].tolist() == [1, 70]
-        assert command("predict m.npz job/tasks.toml --drop-missing").out == Path("l.csv").read_text()
+        assert (
+            command("predict m.npz job/tasks.toml --drop-missing").out == Path("l.csv").read_text()
+        )
 
     @pytest.mark.parametrize(
         ("old", "new", "cause"),

@@ -12,7 +12,7 @@ PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")  # Fits in int64.
 _DIGITS = r"(\d{1,3}([,.'\u2019\s]\d{3})+|\d{1,2}(,\d\d)+,\d{3}|\d+)([.,]\d*)?|[.,]\d+"
 _SIGN = r"[-+\u2212\u2013]?"
 _NUMBER_LIKE = re.compile(
-    rf"['(<>]?{_SIGN}([$€£¥]\s?{_SIGN})?({_DIGITS})([eEdD][+-]?\d+)?(\s?[%$€£¥])?[-)]?"
+    rf"['\"(<>]?{_SIGN}([$€£¥]\s?{_SIGN})?({_DIGITS})([eEdD][+-]?\d+)?(\s?[%$€£¥])?[-)\"]?"
 )
 
 

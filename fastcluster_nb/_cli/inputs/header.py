@@ -62,6 +62,11 @@ class _Table:
         n_names = 1 + sum(bool(cell.strip()) for cell in cells[1:])  # The first may be empty.
         return 2 * n_names > self.n_filled and (n_words > n_numbers or not self.numeric)
 
+    def is_padded_title(self, cells: list[str]) -> bool:
+        """Whether words stand alone where numbers belong, as a spreadsheet saves a title."""
+        rest = "".join(cells[1:]).strip()
+        return self.width > 1 and not rest and self.count(cells) == (0, 1)
+
     def may_be_header(self, cells: list[str]) -> bool:
         if self.count(cells)[1]:
             return True
@@ -91,17 +96,20 @@ def _without_comment_mark(cells: list[str], delimiter: str) -> list[str]:
     return [re.sub(r"^#\s*(?=\S)", "", cells[0]), *cells[1:]]
 
 
-def _check_titles(titles: list[Record], table: _Table, has_header: bool) -> None:
+def _check_titles(records: list[Record], n_titles: int, width: int, has_header: bool) -> None:
     """Refuse to pass over what may be a ragged row or a ragged header."""
-    for record in titles:
+    for record, following in pairwise(records[: n_titles + 1]):
         cells = record.cells
         n_numbers, n_words = count_numbers_and_words(cells)
         is_row = is_number_like(cells[0].strip()) and n_numbers > n_words
-        is_header = not has_header and (len(cells) > 1 or table.width == 2 or n_numbers > 0)
-        if not cells[0].startswith("#") and (is_row or is_header):
+        is_set_apart = following.first_line > record.last_line + 1
+        is_plain = not (n_numbers or "".join(cells[1:]).strip() or len(cells) == width - 1)
+        if not cells[0].startswith("#") and (
+            is_row or not (has_header or is_set_apart or is_plain)
+        ):
             raise ValueError(
-                f"{_shown(record)} has {len(cells)} fields where later lines have {table.width}; "
-                f"pass over it with --skip {titles[-1].last_line}, or check --delimiter "
+                f"{_shown(record)} has {len(cells)} fields where later lines have {width}; pass "
+                f"over it with --skip {records[n_titles - 1].last_line}, or check --delimiter "
                 "and --decimal."
             )
 
@@ -131,14 +139,16 @@ def settle_top(records: list[Record], delimiter: str, layout: Layout) -> Top:
             if not names and i + 1 < len(records) and table.is_data(records[i + 1].cells):
                 names = table.complete(cells, records[i + 1 :])
             if names:
-                _check_titles(records[:i], table, has_header=True)
+                _check_titles(records, i, table.width, has_header=True)
                 return Top(table.width, names, i, i + 1)
 
     first = 0
     if layout.skip is None:
         full = (i for i in starts[n_comments:] if len(records[i].cells) == table.width)
         first = next(full, 0)
-        _check_titles(records[:first], table, bool(layout.header))
+        if first + 1 < len(records) and table.is_padded_title(records[first].cells):
+            first = next((i for i in full if "".join(records[i].cells[1:]).strip()), first)
+        _check_titles(records, first, table.width, bool(layout.header))
     cells = records[first].cells
     if layout.header:
         return Top(len(cells), cells, first, first + 1)

@@ -57,11 +57,20 @@ def settle_delimiter(lines: list[str], given: str | None, decimal: str | None) -
     # Decimal commas can stand between commas only within quotes.
     possible = [d for d in _DELIMITERS if d in text and (d != decimal or '"' in text)]
     fits = {d: fit for d in possible if (fit := _fit(lines, d))}
-    with_numbers = {d: fit for d, fit in fits.items() if fit.share_of_numbers}
-    if not with_numbers:
-        return next((d for d in fits if d != SPACE), "\t" if decimal == "," else ",")
-    best = max(with_numbers, key=lambda d: fits[d].n_regular)
-    return SPACE if SPACE in with_numbers and fits[SPACE] > fits[best] else best
+    spaced = fits.pop(SPACE, None)
+    best = max(fits, key=lambda d: (fits[d].share_of_numbers > 0, fits[d].n_regular), default=None)
+    if spaced is None or not spaced.share_of_numbers:
+        return best or ("\t" if decimal == "," else ",")
+    if best is None or spaced.n_regular > fits[best].n_regular:
+        return SPACE
+    # Text in a table may hold a number or two between spaces.
+    if spaced.share_of_numbers <= max(fits[best].share_of_numbers, 0.4):
+        return best
+    if spaced.n_regular < fits[best].n_regular and fits[best].share_of_numbers:
+        return best
+    if best != "\t" and spaced.share_of_numbers < 1:
+        raise ValueError(f"both spaces and {best!r} may separate fields; name the --delimiter.")
+    return SPACE
 
 
 def settle_decimal(rows: list[Record], delimiter: str) -> str:

@@ -46,9 +46,8 @@ def _assign_roles(source: "Source", selection: Selection) -> _Roles:
 
 def _reason_to_leave_out(source: "Source", column: int) -> str | None:
     by_values = source.reason_to_leave_out(column)
-    if by_values == "empty" or not source.has_names:
-        return by_values
-    return reason_in_name(source.names[column]) or by_values
+    by_name = reason_in_name(source.names[column]) if source.has_names else None
+    return by_name if by_name and by_values != "empty" else by_values
 
 
 def _read_classes(source: "Source", column: int, rows: UsableRows) -> np.ndarray:

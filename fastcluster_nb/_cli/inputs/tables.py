@@ -1,5 +1,6 @@
 """What sources share whose columns are Arrow arrays, each with its own type."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -67,19 +68,17 @@ class TableSource(Source):
         return values if values.type == kind else values.cast(kind, safe=False)
 
     def _first_of_count(self, column: int) -> float | None:
-        """The first value, if each row adds one to it. Cells with no number are passed over."""
+        """The first number, if each next one adds one to it."""
         values = self._columns[column]
-        try:
-            first, second = (float(value) for value in values[:2].to_pylist())
-        except (ValueError, TypeError):
-            return None
-        if second != first + 1 or len(values) < _FEWEST_ROW_NUMBERS:
+        head = [str(value).strip() for value in values[:3].to_pylist()]
+        firsts = [float(cell) for cell in head if re.fullmatch(NUMBER, cell)]
+        if len(firsts) < 2 or firsts[1] != firsts[0] + 1:
             return None
         numbers = to_numpy(parse_numbers(values) if is_text(values.type) else values)
-        is_in_step = numbers == first + np.arange(len(numbers))
-        # The last row may hold totals.
-        is_count = (is_in_step | np.isnan(numbers))[:-1].all()
-        return first if is_count and is_in_step.sum() >= _FEWEST_ROW_NUMBERS else None
+        numbers = numbers[~np.isnan(numbers)]
+        is_in_step = numbers == firsts[0] + np.arange(len(numbers))
+        is_count = is_in_step[:-1].all()  # The last row may hold totals.
+        return firsts[0] if is_count and is_in_step.sum() >= _FEWEST_ROW_NUMBERS else None
 
     def reason_to_leave_out(self, column: int) -> str | None:
         values = self._columns[column]

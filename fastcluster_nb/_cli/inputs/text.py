@@ -30,10 +30,14 @@ def _has_line_break(cells: Any) -> bool:
     return any(((text == ord("\n")) | (text == ord("\r"))).any() for text in texts)
 
 
+def _is_blank(value: object) -> bool:
+    return value is None or not str(value).strip()
+
+
 def _without_empty_end(table: pa.Table) -> pa.Table:
     """Spreadsheets write rows of bare delimiters below the data."""
     n_rows, columns = table.num_rows, table.columns
-    while n_rows and not any(column[n_rows - 1].as_py().strip() for column in columns):
+    while n_rows and all(_is_blank(cells[n_rows - 1].as_py()) for cells in columns):
         n_rows -= 1
     return table.slice(0, n_rows)
 
@@ -50,14 +54,14 @@ class TextSource(TableSource):
         lines = [line.removeprefix(BYTE_ORDER_MARK) for line in raw[skip:]]
         if not "".join(lines).strip():
             raise ValueError(f"{path} is empty{f' after --skip {skip}' if skip else ''}.")
-        self._delimiter = settle_delimiter(lines, layout.delimiter, layout.decimal)
         try:
+            self._delimiter = settle_delimiter(lines, layout.delimiter, layout.decimal)
             records = list(split_records(lines, self._delimiter, skip))
             top = settle_top(records, self._delimiter, layout)
             rows = [row for row in records[top.n_records :] if len(row.cells) == top.width]
             self._decimal = layout.decimal or settle_decimal(rows, self._delimiter)
         except (ValueError, csv.Error) as error:
-            raise ValueError(f"{path}, {error}") from error
+            raise ValueError(f"{path}: {error}") from error
 
         super().__init__(str(path), top.width, top.names)
         self._is_decimal_given = layout.decimal is not None
@@ -129,7 +133,7 @@ class TextSource(TableSource):
             table = self._read(self._stream() if self._can_stream else self._decoded(), types)
         except (pa.ArrowInvalid, OSError):
             return None
-        if not len(table) or all(not str(c[-1].as_py() or "").strip() for c in table.columns):
+        if not len(table) or all(_is_blank(cells[-1].as_py()) for cells in table.columns):
             return None
         return dict(zip(types, table.columns, strict=True))
 

@@ -16,7 +16,8 @@ def is_totals_row(X: np.ndarray, words: list[str]) -> bool:
     if len(X) < _FEWEST_ROWS and not is_labelled:
         return False
     # The total of a long column stands out from its values, so most files need no summing.
-    if len(above) > _N_FIRST_ROWS and not (abs(last) > abs(above[:_N_FIRST_ROWS])).all(0).any():
+    is_ordinary = (abs(last) <= abs(above[:_N_FIRST_ROWS])).any(axis=0)
+    if len(above) > _N_FIRST_ROWS and is_ordinary.all():
         return False
     with np.errstate(over="ignore", invalid="ignore"):
         sums = above.sum(axis=0, where=np.isfinite(above))

@@ -1,0 +1,1 @@
+"""The bodies of `fastcluster_nb.plot`."""

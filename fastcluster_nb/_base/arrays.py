@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
+from .._engine.ranks import ALONE, Ranks
+
 # For the largest weight. Outside it, products with squared distances leave the range of float64.
 _WEIGHT_RANGE = (1e-50, 1e50)
 _LEAST_WEIGHT = 1e-170  # Products with smaller ones lose digits to underflow, so they count as 0.
@@ -134,7 +136,7 @@ def as_floats(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
     return array if array.flags.carray else array.copy()
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def check_weights(sample_weight: Any, n_rows: int, ranks: Ranks = ALONE) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = _as_reals(sample_weight, "sample_weight")
@@ -142,13 +144,13 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}; expected ({n_rows},).")
-    least, largest = weights.min(), weights.max()
+    least, largest = weights.min(initial=math.inf), weights.max(initial=0)
     if not (least >= 0 and largest < math.inf):
         row = int(np.argmin((weights >= 0) & (weights < math.inf)))
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
         )
-    if largest == 0:
+    if (largest := max(ranks.exchange(largest))) == 0:
         raise ValueError("sample_weight must contain at least one weight that is not zero.")
     if not _WEIGHT_RANGE[0] <= largest <= _WEIGHT_RANGE[1]:
         raise ValueError(

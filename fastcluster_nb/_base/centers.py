@@ -14,6 +14,7 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from .._engine.ranks import ALONE, Ranks
 from .parameters import check_count
 
 
@@ -24,23 +25,23 @@ def check_n_clusters(n_clusters: Any, n_rows: int) -> int:
     return k
 
 
-def _count_used(labels: np.ndarray, k: int) -> int:
+def _count_used(labels: np.ndarray, k: int, ranks: Ranks) -> int:
     seen, step = np.zeros(k, bool), 1 << 15
     for start in range(0, len(labels), step):  # Often the first rows show every label.
         seen.put(labels[start : start + step], True)
         if np.count_nonzero(seen) == k:
             break
-    return int(np.count_nonzero(seen))
+    return int(np.count_nonzero(ranks.any(seen)))
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
     """A subclass has `fit`, which sets `labels_` and `cluster_centers_`."""
 
     def fit_predict(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None, **keywords: Any
     ) -> np.ndarray:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        """Fit, with any further `keywords` of `fit`, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight, **keywords).labels_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -57,19 +58,19 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     _other_cause_of_unused_clusters = "the fit stopped early"
 
     def fit_transform(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None, **keywords: Any
     ) -> np.ndarray:
         """Fit, and return `transform(X)`."""
-        return self.fit(X, sample_weight=sample_weight).transform(X)
+        return self.fit(X, sample_weight=sample_weight, **keywords).transform(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _warn_of_unused_clusters(self) -> None:
+    def _warn_of_unused_clusters(self, ranks: Ranks = ALONE) -> None:
         k = self._n_features_out
-        n_used = _count_used(self.labels_, k)
+        n_used = _count_used(self.labels_, k, ranks)
         if n_used < k:
             warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "

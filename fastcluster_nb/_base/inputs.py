@@ -1,7 +1,6 @@
 """A call's data: its supplier of rows, and the checks on its values and features."""
 
 import math
-import mmap
 import reprlib
 import sys
 from typing import Any, NoReturn
@@ -11,10 +10,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from .._engine.budget import can_cache
-from .._engine.conversion import convert_rows, is_usable
-from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows
-from .._engine.sparse_rows import SparseRows, repeats_a_column
+from .._engine.ranks import ALONE, Ranks
+from .._engine.rows import ArrayRows
+from .._engine.sparse_rows import SparseRows
 from .._engine.survey import largest_magnitude
 from .arrays import (
     as_csr,
@@ -24,34 +22,13 @@ from .arrays import (
     unwrap_sparse_frame,
     working_type,
 )
+from .external import ExternalMatrix, is_external
+from .shares import check_share
+from .supply import supply_dense, supply_sparse
 
 # Squared differences of smaller data, times the least weights allowed, may underflow float64.
 _LEAST_MAGNITUDE = 1e-120
 _FLOAT32_ROOT = math.sqrt(float(np.finfo(np.float32).max))
-
-
-def _is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray | memoryview):
-        array = array.base if isinstance(array, np.ndarray) else array.obj
-    return isinstance(array, mmap.mmap)
-
-
-def _supply(array: np.ndarray, weights: np.ndarray | None, is_reread: bool, n_threads: int) -> Rows:
-    dtype = np.dtype(working_type(array.dtype))
-    n_bytes = array.size * dtype.itemsize
-    needs_large_copy = n_bytes > BLOCK_BYTES and not is_usable(array, dtype)
-    if needs_large_copy and (_is_mapped(array) or not is_reread or not can_cache(n_bytes)):
-        return SlicedRows(array, dtype, weights, n_threads=n_threads)
-    return ArrayRows(convert_rows(array, dtype, n_threads), weights)
-
-
-def _supply_sparse(X: Any, matrix: Any, weights: np.ndarray | None, n_threads: int) -> Rows:
-    rows = SparseRows(matrix, weights)
-    if not repeats_a_column(rows, n_threads):
-        return rows
-    summed = X.tocsr(copy=True)  # In its own type, which defines what the entries add up to.
-    summed.sum_duplicates()
-    return SparseRows(as_csr(summed, "X"), weights)
 
 
 def _refuse_value(value: float, place: str, limit: float, name: str) -> NoReturn:
@@ -97,26 +74,35 @@ class Data:
         is_reread: bool = True,
         name: str = "X",
         accepts_sparse: bool = False,
+        ranks: Ranks = ALONE,
     ) -> None:
-        """Rows that need converting are converted once if `is_reread`, else block by block."""
-        self.source, self.name, self._n_threads = X, name, n_threads
+        """Rows that need converting are converted once if `is_reread`, else block by block.
+
+        With several `ranks`, `X` is this one's share.
+        """
+        self.source, self.name, self.n_threads = X, name, n_threads
         X = unwrap_sparse_frame(X, accepts_sparse)
-        is_sparse = accepts_sparse and not isinstance(X, np.ndarray) and sparse.issparse(X)
-        self.array = as_csr(X, name) if is_sparse else as_matrix(X, name)
-        weights = check_weights(sample_weight, self.array.shape[0])
-        if is_sparse:
-            self.rows = rows = _supply_sparse(X, self.array, weights, n_threads)
+        self.array: Any
+        if ranks.size > 1:
+            self.array, dtype, weights = check_share(X, sample_weight, name, ranks)
+            rows = supply_dense(self.array, dtype, weights, is_reread, n_threads)
+        elif accepts_sparse and not isinstance(X, np.ndarray) and sparse.issparse(X):
+            self.array = as_csr(X, name)
+            weights = check_weights(sample_weight, self.array.shape[0])
+            rows = supply_sparse(X, self.array, weights, n_threads)
         else:
-            self.rows = rows = _supply(self.array, weights, is_reread, n_threads)
+            self.array = ExternalMatrix(X, name) if is_external(X) else as_matrix(X, name)
+            weights = check_weights(sample_weight, len(self.array))
+            dtype = np.dtype(working_type(self.array.dtype))
+            rows = supply_dense(self.array, dtype, weights, is_reread, n_threads)
+        self.rows = rows.shared_among(ranks)
+        if isinstance(self.array, ExternalMatrix) and isinstance(rows, ArrayRows):
+            self.array = rows.X
         # Above this a square, or the weighted sum of squared distances, may overflow.
-        weight = max(1.0, float(rows.weights.max())) if len(rows.weights) else 1.0
+        weight = max(ranks.exchange(float(rows.weights.max(initial=1)))) if rows.is_weighted else 1
         limit = math.sqrt(sys.float_info.max / (4 * rows.n_features * rows.n_total * weight))
         self.largest_allowed = min(limit, _FLOAT32_ROOT) if rows.dtype.itemsize == 4 else limit
         self._magnitude: float | None = None
-
-    @property
-    def is_mapped(self) -> bool:
-        return _is_mapped(self.array)
 
     @property
     def magnitude(self) -> float:
@@ -128,12 +114,13 @@ class Data:
         if self._magnitude is None and isinstance(self.rows, SparseRows):
             self._magnitude = _check_entries(self.rows, self.largest_allowed, self.name)
         if self._magnitude is None:
-            magnitude = largest_magnitude(self.rows, self._n_threads)
+            magnitude = largest_magnitude(self.rows, self.n_threads)
             if not magnitude <= self.largest_allowed:
                 for block in self.rows.blocks():
                     _refuse_values(
                         block.X, self.largest_allowed, self.name, block.start, self.source
                     )
+                self.rows.ranks.wait()  # For the rank that has the value to raise.
             self._magnitude = magnitude
         return self._magnitude
 

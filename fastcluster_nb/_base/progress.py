@@ -2,8 +2,13 @@
 
 import sys
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Self
+
+import numpy as np
+
+from .journal import Journal, State
 
 _SECONDS_BETWEEN_LINES = 30.0
 _SECONDS_BEFORE_BAR = 0.5
@@ -55,11 +60,14 @@ class _Lines:
 
 
 class Progress:
-    """The stages of a fit, one after another, or nothing at all if not `verbose`."""
+    """The stages of a fit, one after another, shown if `verbose`; and its loops."""
+
+    journal: Journal | None = None
 
     def __init__(self, verbose: int = 0) -> None:
         self._display: _Bar | _Lines | None = None
         self._steps: float | None = None  # None between stages.
+        self._stage = ""
         if verbose:
             self._display = (_Bar if sys.stderr.isatty() else _Lines)(IS_DISCREET.get())
 
@@ -67,7 +75,31 @@ class Progress:
         if self._display:
             self.end()
             self._display.begin(stage, most_steps)
-            self._steps = 0
+            self._steps, self._stage = 0, stage
+
+    def within(self, stage: str, most_steps: int, steps: float) -> None:
+        """Begin the stage unless it is on, so that a resumed loop shows too."""
+        if self._display:
+            if self._steps is None or stage != self._stage:
+                self.begin(stage, most_steps)
+            self.reach(steps)
+
+    def iterate(
+        self,
+        state: State,
+        step: Callable[[State], State],
+        is_over: Callable[[State], bool],
+        generator: np.random.RandomState | None = None,
+    ) -> State:
+        """The last state. With `generator`, a state holds all that affects later bits.
+
+        `step` does not change its argument, and can go on from a state that it did not make.
+        """
+        if self.journal:
+            return self.journal.iterate(state, step, is_over, generator)
+        while not is_over(state):
+            state = step(state)
+        return state
 
     def advance(self, steps: int = 1) -> None:
         if self._steps is not None:

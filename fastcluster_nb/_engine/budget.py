@@ -2,25 +2,46 @@
 
 import functools
 import os
+import re
 import sys
 
 from .cgroup import cgroup_bytes
+from .node import NODE_SHARE
 
+_OVERRIDE = "FASTCLUSTER_NB_MEMORY"
 _CACHE_SHARE = 4  # An optional copy of the data may take one part in this many.
 
 
-@functools.cache
-def memory_limit() -> int:
-    """The least of physical memory, the cgroup's limit and the process's own limits, in bytes."""
-    limits = [cgroup_bytes()]
-    if sys.platform != "win32":
-        import resource
-
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        limits += (
-            resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
-        )
+def _least(*limits: int | None) -> int:
     return min((limit for limit in limits if limit and limit > 0), default=sys.maxsize)
+
+
+@functools.cache
+def _node_bytes() -> int:
+    if sys.platform == "win32":
+        return sys.maxsize
+    return _least(cgroup_bytes(), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+
+
+def _process_bytes() -> int:
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
+
+    return _least(*(resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA)))
+
+
+def _stated_bytes() -> int | None:
+    if not (text := os.environ.get(_OVERRIDE)):
+        return None
+    if not (found := re.fullmatch(r"(\d+\.?\d*) ?([KMGT])B?", text.upper())):
+        raise ValueError(f"{_OVERRIDE} must be a size like 500M or 16G; got {text!r}.")
+    return int(float(found[1]) * 1024 ** (1 + "KMGT".index(found[2])))
+
+
+def memory_limit() -> int:
+    """In bytes: the least of this rank's part of the node, the process's limits and the user's."""
+    return _least(_node_bytes() // NODE_SHARE.get().n_ranks, _process_bytes(), _stated_bytes())
 
 
 def can_cache(n_bytes: int) -> bool:

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .conversion import convert_rows
 from .jit import inline, kernel
+from .ranks import ALONE, Ranks
 
 BLOCK_BYTES = 1 << 23
 _CHUNK_CELLS, _CHUNK_ROWS = 1 << 17, (64, 4096)
 _ORIGIN_SAMPLE = 31
+_PICKED_AT_ONCE = 1 << 20  # Selecting makes a copy.
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -47,7 +48,7 @@ class Rows(ABC):
 
     Arrays with an entry per row cover the supplier's own rows. Row numbers are those of the whole
     data. Drivers combine rows only through `total`, `draw`, `largest` and `fetch`, which stand on
-    `gather`: a supplier of one share overrides that, and sets `first_row` and `n_total`.
+    `ranks`. Any branch that leads to one of those must be taken on all ranks alike.
     """
 
     def __init__(
@@ -59,7 +60,8 @@ class Rows(ABC):
     ) -> None:
         """`row_cells` is what a row takes, if that is not its width."""
         self.n_rows, self.n_features = shape
-        self.first_row, self.n_total = 0, self.n_rows
+        self.ranks, self.first_row, self.n_total = ALONE, 0, self.n_rows
+        self.is_weighted = weights is not None  # Also if this share has no rows.
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.weights = NO_WEIGHTS if weights is None else read_only(weights)
         fitting = 1 << (_CHUNK_CELLS // (row_cells or self.n_features)).bit_length() >> 1
@@ -95,13 +97,22 @@ class Rows(ABC):
         """A supplier of some of them. Many are not copied, but taken again in each pass."""
         if len(positions) * self.n_features * self.dtype.itemsize <= 2 * BLOCK_BYTES:
             return ArrayRows(self.take(positions), weights)
-        return SlicedRows(_Selection(self, positions), self.dtype, weights)
+        from .sliced_rows import Picked, SlicedRows
+
+        return SlicedRows(Picked(self, positions), self.dtype, weights)
 
     def weighted(self, weights: np.ndarray) -> Self:
         """The same rows with other weights."""
         other = copy.copy(self)
-        other.weights = read_only(weights)
+        other.weights, other.is_weighted = read_only(weights), True
         return other
+
+    def shared_among(self, ranks: Ranks) -> Self:
+        """Make these rows one share of the data. Shares follow each other in rank order."""
+        if ranks.size > 1:
+            counts = ranks.gather(np.array([self.n_rows])).tolist()
+            self.ranks, self.first_row, self.n_total = ranks, sum(counts[: ranks.rank]), sum(counts)
+        return self
 
     def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
         """A function that makes one pass, running the job that `bind` gives for each block."""
@@ -112,13 +123,10 @@ class Rows(ABC):
 
         return run
 
-    def gather(self, value: np.ndarray) -> np.ndarray:
-        """Every share's `value`, in row order, joined along the first axis."""
-        return value
-
     def total(self, statistics: np.ndarray) -> Any:
         """The sum over the first axis, and over all shares, of per-chunk statistics."""
-        return np.add.reduce(self.gather(np.add.reduce(statistics, keepdims=True)))
+        own = np.add.reduce(statistics)
+        return own if self.ranks is ALONE else self.ranks.reduce(own.ravel()).reshape(own.shape)[()]
 
     def draw(
         self, masses: np.ndarray, quantiles: np.ndarray, chunk_masses: np.ndarray | None = None
@@ -130,21 +138,22 @@ class Rows(ABC):
         if chunk_masses is None:
             chunk_masses = np.add.reduceat(masses, np.arange(0, self.n_rows, self.chunk_rows))
         own_mass = np.add.reduce(chunk_masses)
-        shares = self.gather(np.array([(self.first_row, own_mass)]))
-        ahead = sum(mass for first, mass in shares.tolist() if first < self.first_row)
+        shares = self.ranks.gather(np.array([own_mass])).tolist()
+        ahead = sum(shares[: self.ranks.rank])
         found = np.empty((1, len(quantiles)), np.int64)
-        targets = quantiles * np.add.reduce(shares[:, 1]) - ahead
+        targets = quantiles * sum(shares) - ahead
         _locate(masses, chunk_masses, self.chunk_rows, targets, self.first_row, found[0])
-        drawn: np.ndarray = np.maximum.reduce(self.gather(found))
+        drawn: np.ndarray = np.maximum.reduce(self.ranks.gather(found))
         return drawn[drawn >= 0]
 
     def largest(self, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the `count` largest positive values, ties by row, and those values."""
-        cut = np.partition(values, -count)[-count] if count < len(values) else 0
-        own = np.flatnonzero(values > cut)
-        if cut > 0:
-            own = np.append(own, np.flatnonzero(values == cut)[: count - len(own)])
-        numbers, found = self.gather(own + self.first_row), self.gather(values[own])
+        own = np.empty(0, np.int64)
+        for start in range(0, len(values), _PICKED_AT_ONCE):
+            part = start + _largest_of(values[start : start + _PICKED_AT_ONCE], count)
+            own = np.concatenate([own, part])
+            own = own[_largest_of(values[own], count)]
+        numbers, found = self.ranks.gather(own + self.first_row), self.ranks.gather(values[own])
         order = np.lexsort((numbers, -found))[:count]
         return numbers[order], found[order]
 
@@ -156,7 +165,7 @@ class Rows(ABC):
     def fetch(self, numbers: np.ndarray) -> np.ndarray:
         """The rows with these numbers, in float64."""
         own = self.owned(numbers)
-        held, found = self.gather(own + self.first_row), self.gather(self.take(own))
+        held, found = self.ranks.gather(own + self.first_row), self.ranks.gather(self.take(own))
         order = np.argsort(held)
         return found[order[np.searchsorted(held[order], numbers)]].astype(np.float64, copy=False)
 
@@ -197,42 +206,13 @@ class ArrayRows(Rows):
         return self.X.take(positions, axis=0)
 
 
-class SlicedRows(Rows):
-    """Anything with a shape whose rows can be sliced and indexed, converted one block at a time."""
-
-    def __init__(
-        self,
-        source: Any,
-        dtype: DTypeLike,
-        weights: np.ndarray | None = None,
-        block_bytes: int = BLOCK_BYTES,
-        n_threads: int = 1,
-    ) -> None:
-        super().__init__(source.shape, dtype, weights)
-        self._source, self._n_threads = source, n_threads
-        chunk_bytes = self.chunk_rows * self.n_features * self.dtype.itemsize
-        self._block_rows = self.chunk_rows * max(1, block_bytes // chunk_bytes)
-
-    def blocks(self) -> Iterator[Block]:
-        for start in range(0, self.n_rows, self._block_rows):
-            part = self._source[start : start + self._block_rows]
-            X = read_only(convert_rows(np.asarray(part), self.dtype, self._n_threads))
-            first_chunk, n_chunks = start // self.chunk_rows, -(-len(X) // self.chunk_rows)
-            yield Block(
-                start, len(X), first_chunk, n_chunks, X, self.weights[start : start + len(X)]
-            )
-
-    def take(self, positions: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self._source[positions], self.dtype)
-
-
-class _Selection:
-    def __init__(self, rows: Rows, positions: np.ndarray) -> None:
-        self._rows, self._positions = rows, positions
-        self.shape = len(positions), rows.n_features
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        return self._rows.take(self._positions[key])
+def _largest_of(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the `count` largest positive values, ties by place, in rising order."""
+    cut = np.partition(values, -count)[-count] if count < len(values) else 0
+    above = np.flatnonzero(values > max(cut, 0))
+    if cut <= 0:
+        return above
+    return np.union1d(above, np.flatnonzero(values == cut)[: count - len(above)])
 
 
 @kernel

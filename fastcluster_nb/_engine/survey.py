@@ -32,4 +32,4 @@ def largest_magnitude(rows: Rows, n_threads: int) -> float:
         job = _survey(block.X, rows.chunk_rows, magnitudes[block.first_chunk :])
         job.over(block.n_chunks, cost, n_threads)()
     own = np.maximum.reduce(magnitudes, keepdims=True, initial=0.0)
-    return float(np.maximum.reduce(rows.gather(own)))
+    return float(np.maximum.reduce(rows.ranks.gather(own)))

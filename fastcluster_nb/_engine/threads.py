@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numba
 
 from .cgroup import cgroup_cpus
+from .node import NODE_SHARE
 
 _OVERRIDE = "FASTCLUSTER_NB_THREADS"
 _LIMITS = ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -22,12 +23,21 @@ def _from_environment(name: str) -> int | None:
     return int(text) or None if text.isdecimal() else None
 
 
+def allowed_cpus() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
 def _default_threads() -> Threads:
     if chosen := _from_environment(_OVERRIDE):
         return Threads(chosen, _OVERRIDE)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    least = Threads(cpus or 1, "CPU affinity")
-    limits = [(cgroup_cpus(), "cgroup quota"), *((_from_environment(n), n) for n in _LIMITS)]
+    least, share, quota = Threads(len(allowed_cpus()), "CPU affinity"), NODE_SHARE.get(), cgroup_cpus()
+    limits = [
+        (share.n_cpus, "shared with the node's other ranks"),
+        (quota and max(1, quota // share.n_ranks), "cgroup quota"),
+        *((_from_environment(name), name) for name in _LIMITS),
+    ]
     for number, origin in limits:
         if number and number < least.number:
             least = Threads(number, origin)

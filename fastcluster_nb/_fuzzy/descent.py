@@ -58,7 +58,7 @@ class FuzzyPasses:
         self._space.origin[:] = np.sort(old, axis=0)[len(old) // 2]
         pulls = self._run(old, self._no_output, len(old))
         shifts = pulls.shifts[:, : len(old)]
-        fades = np.exp(shifts - rows.gather(shifts).max(axis=0))
+        fades = np.exp(shifts - rows.ranks.gather(shifts.max(axis=0, keepdims=True)).max(axis=0))
         weights = rows.total(pulls.weights.sum(axis=2) * fades)[:, None]
         sums = pulls.sums if self._m == 2 else pulls.sums * fades[:, :, None]
         sums = rows.total(sums)[:, : rows.n_features]

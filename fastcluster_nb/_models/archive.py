@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import __version__
 from .._engine.files import open_output
+from .catalogue import RECORDS, Catalogue
 from .values import Packer, Unpacker
 
 VERSION = 1
@@ -17,7 +18,7 @@ _DOCUMENT = "fastcluster_nb.json"
 _Built = TypeVar("_Built")
 
 
-class _RefusalError(ValueError):
+class RefusalError(ValueError):
     """The file may be whole, but is not ours to read."""
 
 
@@ -34,9 +35,9 @@ def write_archive(path: Path, kind: str, content: dict[str, Any], packer: Packer
 def _read_document(archive: zipfile.ZipFile, path: Path, kind: str) -> dict[str, Any]:
     document = json.loads(archive.read(_DOCUMENT)) if _DOCUMENT in archive.namelist() else {}
     if document.get("kind") != kind:
-        raise _RefusalError(f"{path} is not a fastcluster_nb {kind} file.")
+        raise RefusalError(f"{path} is not a fastcluster_nb {kind} file.")
     if document["version"] > VERSION:
-        raise _RefusalError(
+        raise RefusalError(
             f"{path} has format version {document['version']}, from fastcluster_nb "
             f"{document['written_by']}. This is {__version__}, which reads up to version "
             f"{VERSION}; upgrade it."
@@ -53,7 +54,10 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def read_archive(
-    path: Path, kind: str, build: Callable[[dict[str, Any], Unpacker], _Built]
+    path: Path,
+    kind: str,
+    build: Callable[[dict[str, Any], Unpacker], _Built],
+    records: Catalogue = RECORDS,
 ) -> _Built:
     with open(path, "rb") as file:
         if file.read(2) != b"PK":
@@ -61,8 +65,8 @@ def read_archive(
         try:
             with zipfile.ZipFile(file) as archive:
                 document = _read_document(archive, path, kind)
-                return build(document, Unpacker(lambda name: _read_array(archive, name)))
-        except (_RefusalError, MemoryError):
+                return build(document, Unpacker(lambda name: _read_array(archive, name), records))
+        except (RefusalError, MemoryError):
             raise
         except Exception as error:  # Damage can surface as nearly any exception.
             raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error

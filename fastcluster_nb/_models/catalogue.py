@@ -29,6 +29,27 @@ _RECORDS = {
     "peaks.rows": "._density.peaks.fitted.Fitted",
     "shift.landscape": "._density.shift.estimator._Landscape",
 }
+# A checkpoint is read only by the version that wrote it, so these may change freely.
+_STATES = (
+    "._fuzzy.descent.FuzzyState",
+    "._fuzzy.start.Mending",
+    "._kmeans.lloyd.Descent",
+    "._kmeans.lloyd.Solution",
+    "._kmeans.minibatch.learning.Learned",
+    "._kmeans.minibatch.sampling.SampledFit",
+    "._kmeans.refinement.Breathing",
+    "._kmeans.restarts.FitState",
+    "._kmeans.seeding.Seeds",
+    "._kmeans.sums.Sums",
+    "._lvq.relevance.LearnedMetric",
+    "._lvq.relevance.Standard",
+    "._lvq.training.Course",
+    "._mixture.em.Ascent",
+    "._mixture.em.EmState",
+    "._mixture.gaussians.Mixture",
+    "._mixture.maximisation.Estimate",
+    "._mixture.moments.Moments",
+)
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -46,6 +67,7 @@ class Catalogue:
 
 
 RECORDS = Catalogue(_RECORDS)
+STATES = Catalogue({path: path for path in _STATES})
 ESTIMATORS = Catalogue(
     {name: f"{home}.{name}" for name, home in _HOMES.items() if name[0].isupper()}
 )

@@ -4,6 +4,7 @@ None, booleans, integers, finite floats, strings and lists stand for themselves.
 an object with one key, its kind.
 """
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,16 +12,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .catalogue import RECORDS
+from .catalogue import RECORDS, Catalogue
 
 _BIT_GENERATORS = "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"
 
 
 class Packer:
-    """Collects in `arrays` what it takes out of the values. Each is named for its place."""
+    """Collects in `arrays` what it takes out of the values. Each is named for its place.
 
-    def __init__(self) -> None:
+    An array that is in two places is kept once, and is one array again when unpacked.
+    """
+
+    def __init__(self, records: Catalogue = RECORDS) -> None:
         self.arrays: dict[str, np.ndarray] = {}
+        self._records, self._places = records, dict[int, str]()
 
     def pack_fields(self, fields: Mapping[str, Any], prefix: str) -> dict[str, Any]:
         return {name: self.pack(value, prefix + name) for name, value in fields.items()}
@@ -32,7 +37,7 @@ class Packer:
             return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if name := RECORDS.name_of(value):
+        if name := self._records.name_of(value):
             return {"record": [name, self.pack_fields(value._asdict(), f"{place}.")]}
         if isinstance(value, list | tuple | range):
             items = [self.pack(item, f"{place}.{i}") for i, item in enumerate(value)]
@@ -60,6 +65,7 @@ class Packer:
     def _pack_array(self, array: np.ndarray, place: str) -> Any:
         if array.dtype.kind in "OT":
             return {"objects": [list(array.shape), self.pack(array.ravel().tolist(), place)]}
+        place = self._places.setdefault(id(array), place)
         self.arrays[place] = array
         return {"array": place}
 
@@ -72,8 +78,8 @@ def _bit_generator(state: dict[str, Any]) -> Any:
 
 
 class Unpacker:
-    def __init__(self, read_array: Callable[[str], np.ndarray]) -> None:
-        self._read_array = read_array
+    def __init__(self, read_array: Callable[[str], np.ndarray], records: Catalogue = RECORDS) -> None:
+        self._read_array, self._records = functools.cache(read_array), records
 
     def unpack_fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         return {name: self.unpack(value) for name, value in fields.items()}
@@ -97,7 +103,7 @@ class Unpacker:
             case "mapping", [keys, values]:
                 return dict(zip(self.unpack(keys), self.unpack(values), strict=True))
             case "record", [name, fields]:
-                return RECORDS.class_named(name)(**self.unpack_fields(fields))
+                return self._records.class_named(name)(**self.unpack_fields(fields))
             case "generator", state:
                 return np.random.Generator(_bit_generator(self.unpack(state)))
             case "random_state", state:

@@ -89,4 +89,4 @@ def test_no_cgroups(tmp_path):
 
 def test_memory_limit_follows_the_cgroup(monkeypatch):
     monkeypatch.setattr(budget, "cgroup_bytes", lambda: 1000)
-    assert budget.memory_limit.__wrapped__() == 1000
+    assert budget._node_bytes.__wrapped__() == 1000

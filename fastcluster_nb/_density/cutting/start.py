@@ -17,7 +17,7 @@ def _representatives(rows: Rows, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Few rows stand for themselves. Of many, a fixed sample is drawn by weight, in no period."""
     size = max(_MOST_ROWS, _ROWS_PER_CENTER * k)
     if rows.n_total <= size:
-        return rows.fetch(np.arange(rows.n_total)), rows.gather(rows.masses())
+        return rows.fetch(np.arange(rows.n_total)), rows.ranks.gather(rows.masses())
     quantiles = (np.arange(size) + np.arange(size) ** 2 * _GOLDEN % 1) / size
     return rows.fetch(rows.draw(rows.masses(), quantiles)), np.ones(size)
 

@@ -25,7 +25,7 @@ def check_n_clusters(n_clusters: Any, n_rows: int) -> int:
     return k
 
 
-def _count_used(labels: np.ndarray, k: int, ranks: Ranks) -> int:
+def count_used(labels: np.ndarray, k: int, ranks: Ranks = ALONE) -> int:
     seen, step = np.zeros(k, bool), 1 << 15
     for start in range(0, len(labels), step):  # Often the first rows show every label.
         seen.put(labels[start : start + step], True)
@@ -68,9 +68,9 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _warn_of_unused_clusters(self, ranks: Ranks = ALONE) -> None:
+    def _warn_of_unused_clusters(self, n_used: int | None = None) -> None:
         k = self._n_features_out
-        n_used = _count_used(self.labels_, k, ranks)
+        n_used = n_used or count_used(self.labels_, k)
         if n_used < k:
             warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
                 f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "

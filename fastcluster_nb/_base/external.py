@@ -1,4 +1,4 @@
-"""Matrices that live elsewhere, like those of h5py, zarr and Dask. Only slices are asked of them."""
+"""Matrices that live elsewhere, as in h5py, zarr and Dask. Only slices are asked of them."""
 
 import threading
 from numbers import Integral

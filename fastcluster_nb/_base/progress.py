@@ -67,7 +67,6 @@ class Progress:
     def __init__(self, verbose: int = 0) -> None:
         self._display: _Bar | _Lines | None = None
         self._steps: float | None = None  # None between stages.
-        self._stage = ""
         if verbose:
             self._display = (_Bar if sys.stderr.isatty() else _Lines)(IS_DISCREET.get())
 
@@ -75,14 +74,7 @@ class Progress:
         if self._display:
             self.end()
             self._display.begin(stage, most_steps)
-            self._steps, self._stage = 0, stage
-
-    def within(self, stage: str, most_steps: int, steps: float) -> None:
-        """Begin the stage unless it is on, so that a resumed loop shows too."""
-        if self._display:
-            if self._steps is None or stage != self._stage:
-                self.begin(stage, most_steps)
-            self.reach(steps)
+            self._steps = 0
 
     def iterate(
         self,
@@ -100,6 +92,13 @@ class Progress:
         while not is_over(state):
             state = step(state)
         return state
+
+    def once(
+        self, compute: Callable[[], State], generator: np.random.RandomState | None = None
+    ) -> State:
+        """The result of a stage, which a resumed fit does not repeat."""
+        nothing: list[State] = []
+        return self.iterate(nothing, lambda _: [compute()], bool, generator)[0]
 
     def advance(self, steps: int = 1) -> None:
         if self._steps is not None:

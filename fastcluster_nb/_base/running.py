@@ -47,10 +47,13 @@ def running(
         if path is None and ranks.size == 1:
             yield Run(progress, random_state)
             return
+        from .._models.checkpoints import Checkpoint
         from .fingerprints import describe_data, describe_estimator, describe_value
-        from .saving import Checkpoint, find_checkpoint, saving
+        from .saving import find_checkpoint, saving
 
-        facts = describe_estimator(estimator) | {k: describe_value(v) for k, v in inputs.items()}
+        facts = describe_estimator(estimator) | {
+            name.replace("_", " "): describe_value(value) for name, value in inputs.items()
+        }
         ranks.agree(facts | {"having a checkpoint": path is not None})
         seed = fresh_seed(ranks) if random_state is None else None
         with contextlib.ExitStack() as stack:

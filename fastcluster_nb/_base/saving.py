@@ -1,6 +1,7 @@
 """Keeping a fit's checkpoint up to date: at intervals, on a signal, and however the fit ends."""
 
 import contextlib
+import functools
 import signal
 import threading
 import time
@@ -43,7 +44,7 @@ class _Saver:
         if time.monotonic() >= self._due:
             self.save()
 
-    def on_signal(self, number: int, frame: Any, before: Any) -> None:
+    def on_signal(self, before: Any, number: int, frame: Any) -> None:
         """Save at once, since the step may outlast the job. Then do what the program would have."""
         self.save()
         try:
@@ -61,7 +62,7 @@ def saving(checkpoint: Checkpoint, path: Path, interval: float, ranks: Ranks) ->
     with contextlib.ExitStack() as stack:
         for number in _SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if (before := signal.getsignal(number)) is not None:  # Else it could not be put back.
-                signal.signal(number, lambda n, frame, old=before: saver.on_signal(n, frame, old))
+                signal.signal(number, functools.partial(saver.on_signal, before))
                 stack.callback(signal.signal, number, before)
         saver.save()  # A path that cannot be written fails now, and not after hours.
         try:

@@ -44,7 +44,9 @@ def sliced(
     elif is_mapped(array):
         n_readers = max(min(2, n_threads), n_threads // _THREADS_PER_READER)
     block_bytes = max(block_bytes, _BYTES_PER_THREAD * n_threads)
-    return SlicedRows(array, dtype, weights, block_bytes, n_threads, n_readers, transform)
+    rows = SlicedRows(array, dtype, weights, block_bytes, n_threads, n_readers, transform)
+    rows.is_take_slow = isinstance(array, ExternalMatrix)
+    return rows
 
 
 def supply_dense(

@@ -24,7 +24,7 @@ def _check_out(out: Any, X: Data, Y: Data) -> np.ndarray:
         raise ValueError("out is read-only.")
     if not (out.flags.forc and out.flags.aligned):
         raise ValueError("out must be aligned, and contiguous in C or Fortran order.")
-    if np.may_share_memory(out, X.array) or np.may_share_memory(out, Y.array):
+    if any(isinstance(a, np.ndarray) and np.may_share_memory(out, a) for a in (X.array, Y.array)):
         raise ValueError("out overlaps the input, which it would overwrite.")
     return out.view(np.ndarray)
 

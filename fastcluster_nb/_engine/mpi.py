@@ -129,7 +129,9 @@ def _rest(seconds_waited: float) -> None:
 
 def _share_of_node(ranks: Ranks) -> NodeShare:
     host, cpus = platform.node(), allowed_cpus()
-    return NodeShare.among(cpus, [own for name, own in ranks.exchange((host, cpus)) if name == host])
+    return NodeShare.among(
+        cpus, [own for name, own in ranks.exchange((host, cpus)) if name == host]
+    )
 
 
 @contextlib.contextmanager

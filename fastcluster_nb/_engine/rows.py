@@ -51,6 +51,12 @@ class Rows(ABC):
     `ranks`. Any branch that leads to one of those must be taken on all ranks alike.
     """
 
+    # If each pass reads or converts the rows anew, a second job may ride on one: `rider` is then
+    # given each block after the pass has had it.
+    is_streamed = False
+    rider: Callable[[Block], None] | None = None
+    is_take_slow = False  # Scattered rows cost nearly as much as those between them.
+
     def __init__(
         self,
         shape: tuple[int, ...],

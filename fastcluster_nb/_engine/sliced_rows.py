@@ -12,7 +12,9 @@ from .conversion import convert_rows
 from .rows import BLOCK_BYTES, Block, Rows, read_only
 
 
-def _ahead(read: Callable[[int], np.ndarray], starts: Iterable[int], n_readers: int) -> Iterator[Any]:
+def _ahead(
+    read: Callable[[int], np.ndarray], starts: Iterable[int], n_readers: int
+) -> Iterator[Any]:
     """`read` of each start in turn, while other threads are at work on the next ones."""
     pool = ThreadPoolExecutor(n_readers, "fastcluster_nb reader")
     reads: deque[Future[np.ndarray]] = deque()
@@ -28,12 +30,9 @@ def _ahead(read: Callable[[int], np.ndarray], starts: Iterable[int], n_readers: 
 
 
 class SlicedRows(Rows):
-    """Anything with a shape whose rows can be sliced and indexed.
+    """Anything with a shape whose rows can be sliced and indexed."""
 
-    A pass is costly, so a second job may ride on it: `rider` is given each block after the pass.
-    """
-
-    rider: Callable[[Block], None] | None = None
+    is_streamed = True
 
     def __init__(
         self,

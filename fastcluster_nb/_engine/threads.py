@@ -32,7 +32,11 @@ def allowed_cpus() -> set[int]:
 def _default_threads() -> Threads:
     if chosen := _from_environment(_OVERRIDE):
         return Threads(chosen, _OVERRIDE)
-    least, share, quota = Threads(len(allowed_cpus()), "CPU affinity"), NODE_SHARE.get(), cgroup_cpus()
+    least, share, quota = (
+        Threads(len(allowed_cpus()), "CPU affinity"),
+        NODE_SHARE.get(),
+        cgroup_cpus(),
+    )
     limits = [
         (share.n_cpus, "shared with the node's other ranks"),
         (quota and max(1, quota // share.n_ranks), "cgroup quota"),

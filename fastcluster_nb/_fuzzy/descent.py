@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.progress import Progress
 from .._engine.memory import aligned_empty, aligned_zeros, round_up, unshared_rows
 from .._engine.packing import make_panels, panel_lanes
 from .._engine.pieces import Pieces, power_of_two_within
@@ -50,6 +51,19 @@ class FuzzyPasses:
             aligned_zeros((n_threads, batch_rows, lanes), np.float64),
         )
         self._no_output = np.empty((0, k), rows.dtype)
+
+    def descend(
+        self, start: np.ndarray, tol: float, max_iter: int, progress: Progress
+    ) -> FuzzyState:
+        def step(state: FuzzyState) -> FuzzyState:
+            state = self.step(state, tol)
+            progress.reach(state.n_iter)
+            return state
+
+        progress.begin("iterations", max_iter)
+        return progress.iterate(
+            FuzzyState(start), step, lambda s: s.converged or s.n_iter >= max_iter
+        )
 
     def step(self, state: FuzzyState, tol: float) -> FuzzyState:
         """Move each centre to the mean of all rows, weighted by membership to the power m."""

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from .._base.centers import count_used
 from .._base.inputs import check_features
-from .._base.parameters import check_above, check_count, check_non_negative, check_verbose
-from .._base.progress import Progress
+from .._base.parameters import check_above, check_count, check_non_negative
 from .._base.randomness import make_generator
+from .._base.running import SECONDS_BETWEEN_SAVES, CheckpointPath, running
 from .._distances.matrix import empty_matrix
+from .._engine.mpi import joined
 from .._engine.rows import Rows
 from .._kmeans.base import MeansClusterer
 from .._kmeans.points import Points
 from .._kmeans.queries import nearest_centers
-from .descent import FuzzyPasses, FuzzyState, Quality
+from .descent import FuzzyPasses, Quality
 from .start import fuzzy_start
 
 _COLLAPSED = 1e-3  # The centres' variance, as a share of the data's.
@@ -101,36 +103,48 @@ class FuzzyCMeans(MeansClusterer):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster `X`, of shape (n_samples, n_features). `y` is ignored."""
-        data, points, k = self._check_fit(X, sample_weight)
-        init, max_iter = self._check_init(data, k), check_count("max_iter", self.max_iter)
-        passes = FuzzyPasses(points.rows, k, check_above("m", self.m, 1), points.n_threads)
-        tol = check_non_negative("tol", self.tol)
-        tol = tol and tol * points.variance()
-        with Progress(check_verbose(self.verbose)) as progress:
-            state = FuzzyState(
-                fuzzy_start(points, k, init, make_generator(self.random_state), progress)
-            )
-            progress.begin("iterations", max_iter)
-            while not state.converged and state.n_iter < max_iter:
-                state = passes.step(state, tol)
-                progress.advance()
-            published = state.centers.astype(data.rows.dtype)
-            centers = published.astype(np.float64)
-            quality, labels = passes.assess(centers), nearest_centers(points, centers)
-            progress.end(f"objective {quality.objective:.6g}")
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: Any = None,
+        checkpoint: CheckpointPath = None,
+        checkpoint_every: float = SECONDS_BETWEEN_SAVES,
+    ) -> Self:
+        """Cluster `X`, of shape (n_samples, n_features). `y` is ignored.
+
+        With `comm`, an mpi4py communicator, `X` is this rank's rows, and `labels_` covers those.
+        With `checkpoint`, the fit is saved to that file every `checkpoint_every` seconds and on
+        SIGTERM or SIGUSR1, and the same call resumes it.
+        """
+        with joined(comm) as ranks:
+            data, points, k = self._check_fit(X, sample_weight, ranks=ranks)
+            init, max_iter = self._check_init(data, k), check_count("max_iter", self.max_iter)
+            passes = FuzzyPasses(points.rows, k, check_above("m", self.m, 1), points.n_threads)
+            tol = check_non_negative("tol", self.tol)
+            tol = tol and tol * points.variance()
+            with running(self, data, checkpoint, checkpoint_every) as (progress, random_state):
+                generator = make_generator(random_state)
+                start = progress.once(lambda: fuzzy_start(points, k, init, generator, progress))
+                state = passes.descend(start, tol, max_iter, progress)
+                published = state.centers.astype(data.rows.dtype)
+                centers = published.astype(np.float64)
+                quality, labels = passes.assess(centers), nearest_centers(points, centers)
+                progress.end(f"objective {quality.objective:.6g}")
+            have_met, n_used = _have_met(points, centers, quality), count_used(labels, k, ranks)
 
         check_features(self, X, data.array, reset=True)
         self.cluster_centers_, self.labels_ = published, labels.view(np.int32)
         self.objective_, self.partition_coefficient_ = quality
         self.n_iter_, self.converged_ = state.n_iter, state.converged
         self.sq_shifts_ = np.array(state.sq_shifts)
-        if _have_met(points, centers, quality):
+        if have_met:
             message = f"All centres have met at the mean of X. Try an m nearer to 1 than {self.m}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         else:
-            self._warn_of_unused_clusters()
+            self._warn_of_unused_clusters(n_used)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.progress import Progress
 from .._kmeans.lloyd import Descent, Lloyd
 from .._kmeans.points import Points
-from .._kmeans.refinement import Refiner
+from .._kmeans.refinement import Breathing, Refiner
 from .._kmeans.seeding import Start, choose_start
 
 _STEPS_IN_A_BREATH = 2
@@ -27,7 +27,13 @@ def fuzzy_start(
     if init == "subtractive":  # Refining would draw at random.
         return lloyd.step(Descent(centers)).centers
     refiner = Refiner(points, lloyd, "lloyd", _STEPS_IN_A_BREATH)
-    state, before = refiner.begin(lloyd.finish(lloyd.step(Descent(centers)))), np.inf
-    while state.patience and state.errors.sum() < (1 - _LEAST_GAIN) * before:
-        before, state = state.errors.sum(), refiner.step(state, generator)
-    return state.centers
+    first = refiner.begin(lloyd.finish(lloyd.step(Descent(centers))))
+
+    def step(state: tuple[Breathing, float]) -> tuple[Breathing, float]:
+        return refiner.step(state[0], generator), float(state[0].errors.sum())
+
+    def is_over(state: tuple[Breathing, float]) -> bool:
+        breathing, before = state
+        return not (breathing.patience and breathing.errors.sum() < (1 - _LEAST_GAIN) * before)
+
+    return progress.iterate((first, np.inf), step, is_over, generator)[0].centers

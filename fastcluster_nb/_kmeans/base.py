@@ -10,7 +10,9 @@ from .._base.centers import CenterClusterer, check_n_clusters
 from .._base.inputs import Data, check_centers, check_feature_names, check_features
 from .._base.parameters import check_choice, check_count, check_n_jobs, is_auto
 from .._base.randomness import check_random_state
+from .._base.running import agree_on
 from .._engine.budget import require_memory
+from .._engine.ranks import ALONE, Ranks
 from .._engine.sparse_rows import SparseRows
 from .points import Points, points_to_fit
 from .queries import Query, centers_to_query
@@ -68,18 +70,21 @@ class MeansClusterer(CenterClusterer):
         return check_choice("metric", self.metric, ("euclidean", "cosine"))
 
     def _check_fit(
-        self, X: Any, sample_weight: Any, is_reread: bool = True
+        self, X: Any, sample_weight: Any, is_reread: bool = True, ranks: Ranks = ALONE
     ) -> tuple[Data, Points, int]:
         """The data, the points that stand for it, and the number of clusters."""
         n_threads = check_n_jobs(self.n_jobs)
-        data = Data(X, sample_weight, n_threads, is_reread, accepts_sparse=self._accepts_sparse)
+        data = Data(
+            X, sample_weight, n_threads, is_reread, accepts_sparse=self._accepts_sparse, ranks=ranks
+        )
+        agree_on(self, ranks)
         check_feature_names(X, data.array)
         k = check_n_clusters(self.n_clusters, data.rows.n_total)
         check_random_state(self.random_state)
         d, n_copies = data.rows.n_features, self._center_copies  # Sparse rows can be far smaller.
         require_memory(n_copies * 8 * k * d, f"Fitting {k:,} centres of {d:,} features")
         points = points_to_fit(data, self._check_metric(), n_threads, is_reread)
-        if len(points.rows.weights) and not points.rows.weights.any():
+        if points.rows.is_weighted and not ranks.any(points.rows.weights.any()):
             raise ValueError("Every row of X that has any weight is zero, and so has no direction.")
         return data, points, k
 
@@ -90,6 +95,10 @@ class MeansClusterer(CenterClusterer):
 
         init = self.init
         if callable(init):
+            if data.rows.ranks.size > 1:
+                raise ValueError(
+                    "With comm, init cannot be a function, since no rank has all of X."
+                )
             return lambda rows, generator: check(init(rows.whole(), k, random_state=generator))
         if isinstance(init, str) or init is None or not allows_array:
             others = "an array, a callable or " if allows_array else "a callable or "

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.centers import check_n_clusters
+from .._base.centers import check_n_clusters, count_used
 from .._base.inputs import Data, check_features
 from .._base.parameters import (
     check_choice,
@@ -13,10 +13,11 @@ from .._base.parameters import (
     check_flag,
     check_n_jobs,
     check_non_negative,
-    check_verbose,
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
+from .._base.running import SECONDS_BETWEEN_SAVES, CheckpointPath, running
+from .._engine.mpi import joined
 from .base import MeansClusterer
 from .points import points_to_fit
 from .queries import Query
@@ -123,28 +124,45 @@ class KMeans(MeansClusterer):
         self.refine = refine
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: Any = None,
+        checkpoint: CheckpointPath = None,
+        checkpoint_every: float = SECONDS_BETWEEN_SAVES,
+    ) -> Self:
         """Cluster `X`, dense or sparse, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
+        With `comm`, an mpi4py communicator, `X` is this rank's rows, and `labels_` covers those.
+        With `checkpoint`, the fit is saved to that file every `checkpoint_every` seconds and on
+        SIGTERM or SIGUSR1, and the same call resumes it.
         """
-        data, points, k = self._check_fit(X, sample_weight)
-        settings = self._check_settings(data, k)
-        with Progress(check_verbose(self.verbose)) as progress:
-            fit = KMeansFit(points, settings, progress)
-            best = fit.run()
-        centers = best.centers.astype(data.rows.dtype)
-        if points.is_spherical:
-            labels, total = Query(data, centers.astype(float), "cosine", points.n_threads).answer()
-        else:
-            labels, total = fit.labels(best), best.inertia
+        with joined(comm) as ranks:
+            data, points, k = self._check_fit(X, sample_weight, ranks=ranks)
+            settings = self._check_settings(data, k)
+            with running(self, data, checkpoint, checkpoint_every) as (progress, random_state):
+                fit = KMeansFit(points, settings._replace(random_state=random_state), progress)
+                best = fit.run()
+            centers = best.centers.astype(data.rows.dtype)
+            if points.is_spherical:
+                del fit
+                labels, total = Query(
+                    data, centers.astype(float), "cosine", points.n_threads
+                ).answer()
+            else:
+                labels, total = fit.labels(best), best.inertia
+            n_used = count_used(labels, k, ranks)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
         check_features(self, X, data.array, reset=True)
         self.cluster_centers_, self.labels_, self.inertia_ = centers, labels, total
         self.n_iter_, self.converged_ = best.n_iter, best.converged
         self.sq_shifts_ = np.array(best.sq_shifts)
-        self._warn_of_unused_clusters()
+        self._warn_of_unused_clusters(n_used)
         return self
 
     @property

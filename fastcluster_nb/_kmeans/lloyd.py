@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.rows import NO_LABELS
 from .inertia import inertia
 from .points import Points
 from .repair import refill
 from .sphere import project
-from .sums import Sums
+from .sums import Averager, Sums
 
 
 class Descent(NamedTuple):
@@ -44,11 +45,13 @@ class Lloyd:
         """Assign each row to its nearest centre, then move each centre to the mean of its rows."""
         assignment, averager, centers = self.assignment, self._averager, state.centers
         if state.sums is None or state.assigned_to is None:
+            self._expect(NO_LABELS)
             assignment.start(centers)
             means = averager.rebuild(centers, assignment.labels)
         else:
             if assignment.centers is not state.assigned_to:  # Resumed from a saved state.
                 assignment.start(state.assigned_to)
+            self._expect(assignment.previous)
             assignment.follow(centers)
             means = averager.update(centers, state.sums, assignment.labels, assignment.previous)
 
@@ -68,6 +71,10 @@ class Lloyd:
         return Descent(
             moved_to, state.n_iter + 1, converged, centers, means.sums, sq_shift, sq_shifts
         )
+
+    def _expect(self, previous: np.ndarray) -> None:
+        if self._points.rows.is_streamed and isinstance(self._averager, Averager):
+            self._averager.expect(self.assignment.labels, previous)
 
     def finish(self, state: Descent) -> Solution:
         """Round the centres to the data's type, as `predict` will see them, and score those."""

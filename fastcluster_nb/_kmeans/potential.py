@@ -22,7 +22,7 @@ from .._engine.frame import (
     score_limit,
     seat,
 )
-from .._engine.jit import signed, unsigned
+from .._engine.jit import inline, kernel, signed, unsigned
 from .._engine.memory import (
     append_bits,
     gather,
@@ -40,6 +40,8 @@ from .._engine.screens import Screen, byte_saving, can_keep_bytes, exact_cost, f
 from .._engine.simd import bits, convert, lowest_bit, splat, sum_lanes
 from .._engine.sweep import Job, Sweep
 from .._engine.target import MASK_LANES
+from .inertia import inertia
+from .trial_notes import TrialNotes
 
 _TASK_CENTERS = 256
 _LOOK_AHEAD = 16  # Rows.
@@ -120,6 +122,14 @@ def _measure_gains(
     gains[task, _ROWS], gains[task, _IN_VAIN] = count, in_vain
 
 
+@inline
+def _mass_of(masses: np.ndarray, start: int, stop: int) -> float:
+    total = splat(0.0, MASK_LANES)
+    for first in range(start, stop, MASK_LANES):
+        total += load(masses, first, MASK_LANES)
+    return sum_lanes(total)
+
+
 @Sweep
 def _add_center(
     task: int,
@@ -146,10 +156,14 @@ def _add_center(
         closest.sq_dists[i], closest.labels[i] = sq_dist, newest
         masses[i] = sq_dist * weights[i] if len(weights) else sq_dist
     if count:
-        total = splat(0.0, MASK_LANES)
-        for first in range(start, stop, MASK_LANES):
-            total += load(masses, first, MASK_LANES)
-        chunk_masses[task] = sum_lanes(total)
+        chunk_masses[task] = _mass_of(masses, start, stop)
+
+
+@kernel
+def _sum_by_chunk(masses: np.ndarray, chunk_rows: int, chunk_masses: np.ndarray) -> None:
+    for chunk in range(len(chunk_masses)):
+        start = chunk * chunk_rows
+        chunk_masses[chunk] = _mass_of(masses, start, min(start + chunk_rows, len(masses)))
 
 
 def _in_block(closest: Closest, block: Block) -> Closest:
@@ -187,8 +201,7 @@ class Potential:
         self._magnitude = magnitude
         shape = (rows.n_chunks, n_trials, rows.chunk_rows // 64)
         require_memory(8 * (math.prod(shape) + n_trials * d), f"n_local_trials={n_trials}")
-        # The first centre is nearer to every row.
-        self._closest = Closest(np.zeros(n), np.zeros(n, np.uint32), np.full(shape, -1, np.int64))
+        self._closest = Closest(np.zeros(n), np.zeros(n, np.uint32), np.empty(shape, np.int64))
         self._space = TrialSpace(
             np.empty((n_threads, rows.chunk_rows), np.uint32),
             unshared_rows(n_threads, n_trials, np.int64),
@@ -211,6 +224,20 @@ class Potential:
             rows, self._screen, self._closest, self._space, self._gains
         )
 
+    def begin(self, centers: np.ndarray, labels: np.ndarray) -> None:
+        """Take the first centres, with each row's nearest if there are several."""
+        rows, closest = self._rows, self._closest
+        self._centers[: len(centers)], self._n_centers = centers, len(centers)
+        closest.labels[: len(labels)] = labels
+        inertia(rows, centers, self._n_threads, labels, closest.sq_dists)
+        self._weigh(slice(rows.n_rows))
+
+    def _weigh(self, changed: slice | np.ndarray) -> None:
+        rows = self._rows
+        if len(rows.weights):
+            self.masses[changed] = self._closest.sq_dists[changed] * rows.weights[changed]
+        _sum_by_chunk(self.masses, rows.chunk_rows, self.chunk_masses)
+
     def gains(self, trials: np.ndarray) -> np.ndarray:
         """By how much each of `trials` would lower the total mass."""
         rows, space, (n_trials, d) = self._rows, self._space, trials.shape
@@ -221,7 +248,10 @@ class Potential:
         self._screen.aim(trials)
         self._gains.fill(0)
         self._closest.nearer.fill(0)
+        self._notes = TrialNotes(rows, trials, self._closest.nearer) if rows.is_streamed else None
+        rows.rider = self._notes
         self._measure_gains()
+        rows.rider = None
         if self._screen.has_bytes:
             n_screened, n_in_vain = self._gains[:, [_ROWS, _IN_VAIN]].sum(axis=0)
             per_pair, per_row = byte_saving(d, is_kept=True)
@@ -229,11 +259,16 @@ class Potential:
                 self._use_screen(panel_type(d))
         return np.asarray(rows.total(self._gains[:, :n_trials]))
 
-    def add(self, center: np.ndarray, trial: int = 0) -> None:
-        """Add the first centre, or the one that was number `trial` in the last `gains`."""
+    def add(self, center: np.ndarray, trial: int) -> None:
+        """Add the centre that was number `trial` in the last `gains`."""
         rows, lists = self._rows, self._space.lists
         self._centers[self._n_centers] = center
         self._n_centers += 1
+        if self._notes and (noted := self._notes.of(trial)):
+            positions, self._closest.sq_dists[positions] = noted
+            self._closest.labels[positions] = self._n_centers - 1
+            self._weigh(positions)
+            return
         centers = self._centers[: self._n_centers]
         cost = rows.chunk_rows * (20 + 40 * (rows.n_features + 8) / self._n_centers)
         for block in rows.blocks():

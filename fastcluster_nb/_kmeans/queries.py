@@ -110,7 +110,7 @@ class Query(NamedTuple):
             distances = np.empty(rows.n_rows) if distances is None else distances
             labels = _answer_by_angle(data, centers, n_threads, route, distances)
             total = np.sum(distances * rows.weights if len(rows.weights) else distances)
-            return Answer(labels.view(np.int32), float(total))
+            return Answer(labels.view(np.int32), float(rows.total(np.array([total]))))
         if route is None and not isinstance(rows, SparseRows):
             labels, targets = assign_once(data, centers, n_threads).labels[: rows.n_rows], centers
         else:

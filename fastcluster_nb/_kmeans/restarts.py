@@ -6,12 +6,15 @@ import numpy as np
 
 from .._base.progress import Progress
 from .._base.randomness import make_generator
+from .._base.restarts import best_of_runs
+from .._engine.budget import can_cache
 from .lloyd import Descent, Lloyd, Solution
 from .points import Points
 from .refinement import Breathing, Refiner
 from .seeding import Start, choose_start
 
 ALGORITHMS = "auto", "lloyd", "elkan"
+_BYTES_PER_ROW = 32  # For a descent and a seeding together.
 
 
 class Settings(NamedTuple):
@@ -25,96 +28,72 @@ class Settings(NamedTuple):
     refines: bool = False
 
 
-class FitState(NamedTuple):
-    """All that affects the rest of a fit, so a checkpoint is this and no more."""
-
-    restarts_left: int
-    generator_state: Any = None  # After the latest draw.
-    descent: Descent | None = None
-    best: Solution | None = None
-    plain: Solution | None = None  # The run that is being refined.
-    breathing: Breathing | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self.restarts_left == 0
-
-
 class KMeansFit:
-    """Steps a fit over `points`."""
-
     def __init__(self, points: Points, settings: Settings, progress: Progress) -> None:
         self._points, self._settings, self._progress = points, settings, progress
-        tol = settings.tol and settings.tol * points.variance()
-        self._lloyd = Lloyd(points, settings.n_clusters, settings.algorithm, tol)
-        self._generator: np.random.RandomState | None = None
-        self._refiner = Refiner(points, self._lloyd, settings.algorithm, settings.max_iter)
-
-    def begin(self) -> FitState:
-        return FitState(self._settings.n_init)
-
-    def step(self, state: FitState) -> FitState:
-        """Seed a restart, take one of Lloyd's steps or one breath, or close a restart."""
-        if state.plain is not None and state.breathing is not None:
-            return self._breathe(state, state.plain, state.breathing)
-        descent, settings = state.descent, self._settings
-        if descent is None:
-            centers, generator_state = self._seed(state.generator_state)
-            run = settings.n_init - state.restarts_left + 1
-            self._progress.begin(f"run {run}/{settings.n_init}", settings.max_iter)
-            return FitState(state.restarts_left, generator_state, Descent(centers), state.best)
-        if not descent.converged and descent.n_iter < settings.max_iter:
-            descent = self._lloyd.step(descent)
-            self._progress.advance()
-            return FitState(state.restarts_left, state.generator_state, descent, state.best)
-        solution = self._lloyd.finish(descent)
-        if not settings.refines:
-            return self._close(state, solution)
-        breathing = self._refiner.begin(solution)
-        self._progress.end(f"inertia {solution.inertia:.6g}")
-        self._progress.begin("refining", breathing.patience)
-        return state._replace(descent=None, plain=solution, breathing=breathing)
-
-    def _breathe(self, state: FitState, plain: Solution, breathing: Breathing) -> FitState:
-        if not breathing.patience:
-            return self._close(state, self._refiner.finish(breathing, plain))
-        generator = self._generator_at(state.generator_state)
-        after = self._refiner.step(breathing, generator)
-        self._progress.advance(breathing.patience - after.patience)
-        return state._replace(generator_state=generator.get_state(legacy=False), breathing=after)
-
-    def _close(self, state: FitState, solution: Solution) -> FitState:
-        self._progress.end(f"inertia {solution.inertia:.6g}")
-        is_best = state.best is None or solution.inertia < state.best.inertia
-        return FitState(
-            state.restarts_left - 1,
-            state.generator_state,
-            None,
-            solution if is_best else state.best,
-        )
+        self._tol = settings.tol and settings.tol * points.variance()
+        self._kept_lloyd: Lloyd | None = None
+        # Making a generator takes as long as a small fit.
+        draws = settings.refines or not isinstance(settings.init, np.ndarray)
+        self._generator = make_generator(settings.random_state) if draws else None
 
     def run(self) -> Solution:
-        state = self.begin()
-        while not state.finished:
-            state = self.step(state)
-        assert state.best is not None
-        return state.best
+        return best_of_runs(
+            self._settings.n_init,
+            self._run_once,
+            lambda solution, best: solution.inertia < best.inertia,
+            self._progress,
+            self._generator,
+        )
 
     def labels(self, solution: Solution) -> np.ndarray:
-        return self._lloyd.label(solution.centers)
+        return self._lloyd().label(solution.centers)
 
-    def _seed(self, generator_state: Any) -> tuple[np.ndarray, Any]:
-        settings, init = self._settings, self._settings.init
+    def _lloyd(self) -> Lloyd:
+        if self._kept_lloyd is None:
+            k, algorithm = self._settings.n_clusters, self._settings.algorithm
+            self._kept_lloyd = Lloyd(self._points, k, algorithm, self._tol)
+        return self._kept_lloyd
+
+    def _run_once(self, place: str) -> Solution:
+        progress, max_iter = self._progress, self._settings.max_iter
+        centers = progress.once(self._seed, self._generator)
+        lloyd = self._lloyd()
+
+        def step(descent: Descent) -> Descent:
+            descent = lloyd.step(descent)
+            progress.reach(descent.n_iter)
+            return descent
+
+        progress.begin(f"run {place}", max_iter)
+        solution = lloyd.finish(
+            progress.iterate(Descent(centers), step, lambda d: d.converged or d.n_iter >= max_iter)
+        )
+        progress.end(f"inertia {solution.inertia:.6g}")
+        return self._refine(solution) if self._settings.refines else solution
+
+    def _seed(self) -> np.ndarray:
+        k, init = self._settings.n_clusters, self._settings.init
         if isinstance(init, np.ndarray):
-            return init, None
-        generator = self._generator_at(generator_state)
-        centers = choose_start(self._points, settings.n_clusters, init, generator, self._progress)
-        return centers, generator.get_state(legacy=False)
+            return init
+        assert self._generator
+        if self._kept_lloyd and not can_cache(_BYTES_PER_ROW * self._points.rows.n_rows):
+            self._kept_lloyd = None
+        return choose_start(self._points, k, init, self._generator, self._progress)
 
-    def _generator_at(self, generator_state: Any) -> np.random.RandomState:
-        # Making a generator takes as long as a small breath, so a saved state reuses the last one.
-        if generator_state is None or self._generator is None:
-            self._generator = make_generator(self._settings.random_state)
-        if generator_state is not None:
-            self._generator.set_state(generator_state)
-        return self._generator
+    def _refine(self, plain: Solution) -> Solution:
+        progress, settings, generator = self._progress, self._settings, self._generator
+        refiner = Refiner(self._points, self._lloyd(), settings.algorithm, settings.max_iter)
+        first = refiner.begin(plain)
+
+        def step(breathing: Breathing) -> Breathing:
+            assert generator
+            breathing = refiner.step(breathing, generator)
+            progress.reach(first.patience - breathing.patience)
+            return breathing
+
+        progress.begin("refining", first.patience)
+        last = progress.iterate(first, step, lambda breathing: not breathing.patience, generator)
+        solution = refiner.finish(last, plain)
+        progress.end(f"inertia {solution.inertia:.6g}")
+        return solution

@@ -11,10 +11,11 @@ import numpy as np
 
 from .._base.progress import Progress
 from .._density.cutting.start import subtractive_centers
-from .._engine.rows import Rows
+from .._engine.rows import NO_LABELS, Rows
 from .._engine.sparse_rows import SparseRows
 from .points import Points
 from .potential import Potential
+from .queries import nearest_centers
 from .sparse.potential import SparsePotential
 from .sphere import unit_centers
 
@@ -36,11 +37,16 @@ def random_rows(
     return np.resize(np.fromiter(chosen, np.int64), k)
 
 
-def _make_potential(points: Points, k: int, n_trials: int) -> Potential | SparsePotential:
+def _make_potential(
+    points: Points, k: int, n_trials: int, centers: np.ndarray
+) -> Potential | SparsePotential:
     rows, magnitude, n_threads, _ = points
     if isinstance(rows, SparseRows):
-        return SparsePotential(rows, n_trials, magnitude, n_threads)
-    return Potential(rows, k, n_trials, magnitude, n_threads)
+        return SparsePotential(rows, n_trials, magnitude, n_threads, centers)
+    labels = nearest_centers(points, centers) if len(centers) > 1 else NO_LABELS
+    potential = Potential(rows, k, n_trials, magnitude, n_threads)
+    potential.begin(centers, labels)
+    return potential
 
 
 def plusplus_rows(
@@ -51,25 +57,27 @@ def plusplus_rows(
     n_trials: int | None = None,
 ) -> np.ndarray:
     """k rows, each the best of `n_trials` drawn by weighted squared distance to those before."""
-    rows = points.rows
-    n_trials = n_trials or 2 + int(math.log(k))
-    first = random_rows(rows, 1, generator)
-    chosen = first.tolist()
-    if k > 1:
-        potential = _make_potential(points, k, n_trials)
-        potential.add(rows.fetch(first)[0])
-        progress.begin("seeding", k - 1)
-    while len(chosen) < k:
-        quantiles = generator.random_sample(n_trials)
+    rows, n_drawn = points.rows, n_trials or 2 + int(math.log(k))
+    potential: Potential | SparsePotential | None = None
+
+    def extend(chosen: np.ndarray) -> np.ndarray:
+        nonlocal potential
+        potential = potential or _make_potential(points, k, n_drawn, rows.fetch(chosen))
+        quantiles = generator.random_sample(n_drawn)
         drawn = rows.draw(potential.masses, quantiles, potential.chunk_masses)
         if not len(drawn):  # Every row of any weight lies on a centre.
-            return random_rows(rows, k, generator, tuple(chosen))
+            return random_rows(rows, k, generator, tuple(chosen.tolist()))
         trials = rows.fetch(drawn)
         best = int(potential.gains(trials).argmax())
-        potential.add(trials[best], best)
-        chosen.append(int(drawn[best]))
-        progress.advance()
-    return np.array(chosen)
+        if len(chosen) + 1 < k:
+            potential.add(trials[best], best)
+        progress.reach(len(chosen))
+        return np.concatenate([chosen, drawn[best : best + 1]])
+
+    if k > 1:
+        progress.begin("seeding", k - 1)
+    first = random_rows(rows, 1, generator)
+    return progress.iterate(first, extend, lambda chosen: len(chosen) == k, generator)
 
 
 def choose_start(

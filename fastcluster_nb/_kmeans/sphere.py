@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._base.inputs import Data
+from .._base.supply import may_copy, sliced
 from .._distances.embeddings import normalise
-from .._engine.budget import can_cache
 from .._engine.compensated import two_sum
-from .._engine.conversion import convert_rows
 from .._engine.exact import sq_distance
 from .._engine.jit import kernel
 from .._engine.memory import load_first, store_first
-from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows, SlicedRows
+from .._engine.rows import ArrayRows, Rows
 from .._engine.simd import splat, sum_lanes
 from .._engine.sparse_rows import Csr, SparseRows
 from .._engine.sweep import Sweep
@@ -83,16 +82,6 @@ def unit_entries(rows: SparseRows, dtype: Any, n_threads: int) -> SparseRows:
     return rows.with_values(units.astype(dtype, copy=False))
 
 
-class _UnitSource:
-    def __init__(self, array: np.ndarray, dtype: np.dtype, n_threads: int) -> None:
-        self._array, self._dtype, self._n_threads = array, dtype, n_threads
-        self.shape = array.shape
-
-    def __getitem__(self, rows: Any) -> np.ndarray:
-        part = convert_rows(np.asarray(self._array[rows]), self._dtype, self._n_threads)
-        return unit_vectors(part, self._dtype, self._n_threads)
-
-
 def are_zero(rows: Rows, n_threads: int) -> np.ndarray:
     """Which of some unit rows are zero."""
     return own_sq_distances(rows, np.zeros((1, rows.n_features)), n_threads) == 0
@@ -104,19 +93,16 @@ def unit_rows_to_fit(data: Data, is_reread: bool, n_threads: int) -> Rows:
     rows, dtype = data.rows, data.rows.dtype
     if isinstance(rows, SparseRows):
         units: Rows = unit_entries(rows, dtype, n_threads)
+    elif may_copy(data.array, dtype, is_reread):
+        X = np.empty(data.array.shape, dtype)
+        for block in rows.blocks():
+            normalise(block.X, X[block.start : block.start + len(block.X)], n_threads)
+        units = ArrayRows(X)
     else:
-        source, n_bytes = (
-            _UnitSource(data.array, dtype, n_threads),
-            data.array.size * dtype.itemsize,
+        units = sliced(
+            data.array, dtype, None, n_threads, lambda X: unit_vectors(X, dtype, n_threads)
         )
-        if n_bytes <= BLOCK_BYTES or (is_reread and not data.is_mapped and can_cache(n_bytes)):
-            X = np.empty(source.shape, dtype)
-            for block in rows.blocks():
-                normalise(block.X, X[block.start : block.start + len(block.X)], n_threads)
-            units = ArrayRows(X)
-        else:
-            units = SlicedRows(source, dtype, n_threads=n_threads)
-    is_zero, weights = are_zero(units, n_threads), rows.weights
-    if is_zero.any():
-        weights = np.where(is_zero, 0.0, rows.masses())
-    return units.weighted(weights)
+    is_zero = are_zero(units.shared_among(rows.ranks), n_threads)
+    if rows.ranks.any(is_zero.any()):
+        return units.weighted(np.where(is_zero, 0.0, rows.masses()))
+    return units.weighted(rows.weights) if rows.is_weighted else units

@@ -152,9 +152,16 @@ def merge(
     return sum_lanes(sq_shift), n_empty, has_collapsed
 
 
-def _plan_moves(
+def _add_copies(changes: np.ndarray) -> np.ndarray:
+    """Their compensated sum, by a `merge` that has no centres to move."""
+    totals, k = np.zeros(changes.shape[1:]), changes.shape[1]
+    merge(np.ascontiguousarray(changes), totals, np.zeros((k, 2)), np.empty((k, 0)))
+    return totals
+
+
+def _bind_moves(
     rows: Rows, labels: np.ndarray, previous: np.ndarray, lists: np.ndarray, changes: np.ndarray
-) -> Callable[[], None]:
+) -> Callable[[Block], Job]:
     n_threads, cost_per_row = len(lists), (3 if len(previous) else 30) * (rows.n_features + 8)
 
     edges = [rows.n_chunks * c // len(changes) * rows.chunk_rows for c in range(len(changes) + 1)]
@@ -173,7 +180,7 @@ def _plan_moves(
         )
         return job.over(n_tasks, len(block.X) * cost_per_row / (n_tasks or 1), n_threads)
 
-    return rows.plan(bind)
+    return bind
 
 
 class Averager:
@@ -187,6 +194,19 @@ class Averager:
         self._changes = aligned_empty((n_copies, k, 2, width), np.float64)
         self._lists = np.empty((max(1, min(n_threads, rows.n_chunks)), rows.chunk_rows), np.uint32)
         self._planned = NO_LABELS, NO_LABELS  # The arrays that `_add_moves` reads.
+        self._has_moves = False
+
+    def expect(self, labels: np.ndarray, previous: np.ndarray) -> None:
+        """Add up the moves for the next call during the pass that writes these labels."""
+        bind = _bind_moves(self._rows, labels, previous, self._lists, self._changes)
+
+        def ride(block: Block) -> None:
+            if block.start == 0:  # A search may start again.
+                self._changes.fill(0)
+            bind(block)()
+            self._has_moves = block.start + block.n_rows == self._rows.n_rows
+
+        self._rows.rider = ride
 
     def rebuild(self, centers: np.ndarray, labels: np.ndarray) -> Means:
         """The means under padded `labels`, summing every row."""
@@ -204,13 +224,20 @@ class Averager:
     def _apply(
         self, centers: np.ndarray, sums: Sums, labels: np.ndarray, previous: np.ndarray
     ) -> tuple[Means, bool]:
-        if labels is not self._planned[0] or previous is not self._planned[1]:
-            self._planned = labels, previous
-            self._add_moves = _plan_moves(self._rows, labels, previous, self._lists, self._changes)
-        self._changes.fill(0)
-        self._add_moves()
+        rows, changes = self._rows, self._changes
+        if not self._has_moves:
+            if labels is not self._planned[0] or previous is not self._planned[1]:
+                self._planned = labels, previous
+                self._add_moves = rows.plan(
+                    _bind_moves(rows, labels, previous, self._lists, changes)
+                )
+            changes.fill(0)
+            self._add_moves()
+        rows.rider, self._has_moves = None, False
+        if rows.ranks.size > 1:
+            changes = rows.ranks.reduce(_add_copies(changes), _add_copies)[None]
         centers = centers.copy()
-        sq_shift, n_empty, has_collapsed = merge(self._rows.gather(self._changes), *sums, centers)
+        sq_shift, n_empty, has_collapsed = merge(changes, *sums, centers)
         return Means(
             centers, sums, sums.totals[:, 0, centers.shape[1]], sq_shift, n_empty
         ), has_collapsed

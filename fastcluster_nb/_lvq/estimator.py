@@ -26,11 +26,11 @@ from .._base.parameters import (
     check_fraction,
     check_n_jobs,
     check_non_negative,
-    check_verbose,
     is_auto,
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
+from .._base.running import SECONDS_BETWEEN_SAVES, CheckpointPath, running
 from .._engine.budget import require_memory
 from .._kmeans.points import Points, points_to_fit
 from .queries import Projection, PrototypeQuery
@@ -149,18 +149,31 @@ class LVQ(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checkpoint: CheckpointPath = None,
+        checkpoint_every: float = SECONDS_BETWEEN_SAVES,
+    ) -> Self:
         """Learn from `X`, of shape (n_samples, n_features), and the classes `y`.
 
         A row's `sample_weight` sets how often it is visited; integers act as repeats.
+        With `checkpoint`, the fit is saved to that file every `checkpoint_every` seconds and on
+        SIGTERM or SIGUSR1, and the same call resumes it.
         """
         data, points, classes, labels = self._check_fit(X, y, sample_weight, is_new=True)
         lesson, tol = self._check_lesson(), check_non_negative("tol", self.tol)
         max_iter = check_count("max_iter", self.max_iter, least=0)
-        shuffles, generator = check_flag("shuffle", self.shuffle), make_generator(self.random_state)
-        wanted = self._check_counts(classes, data)
-        with Progress(check_verbose(self.verbose)) as progress:
-            start = Course(*self._start(data, points, labels, wanted, generator, progress))
+        shuffles, wanted = check_flag("shuffle", self.shuffle), self._check_counts(classes, data)
+        with running(self, data, checkpoint, checkpoint_every, the_classes=labels) as run:
+            progress, generator = run.progress, make_generator(run.random_state)
+            start = progress.once(
+                lambda: Course(*self._start(data, points, labels, wanted, generator, progress)),
+                generator,
+            )
             trainer = Trainer(data.rows, labels, lesson, progress)
             course, sq_moves = trainer.train(start, max_iter, tol, generator if shuffles else None)
         self._publish(X, data, classes, course, is_new=True)

@@ -114,15 +114,21 @@ class Trainer:
         self, course: Course, max_iter: int, tol: float, generator: np.random.RandomState | None
     ) -> tuple[Course, list[float]]:
         """The course after some epochs, and each one's `sq_move`. Only a generator shuffles."""
-        sq_moves: list[float] = []
-        course, n_steps = self.begin(course), max_iter * count_visits(self._rows)
-        self._progress.begin("epochs", max_iter)
-        while len(sq_moves) < max_iter and course.sq_move > tol:
+        n_steps = max_iter * count_visits(self._rows)
+
+        def step(state: tuple[Course, list[float]]) -> tuple[Course, list[float]]:
             visits = list_visits(self._rows, generator.random_sample() if generator else 0.5)
             if generator:
                 generator.shuffle(visits)
-            course = self.teach(course, visits, n_steps)
-            sq_moves.append(course.sq_move)
+            taught = self.teach(state[0], visits, n_steps)
+            return taught, [*state[1], taught.sq_move]
+
+        def is_over(state: tuple[Course, list[float]]) -> bool:
+            return len(state[1]) >= max_iter or state[0].sq_move <= tol
+
+        first: tuple[Course, list[float]] = self.begin(course), []
+        self._progress.begin("epochs", max_iter)
+        course, sq_moves = self._progress.iterate(first, step, is_over, generator)
         self._progress.end("done")
         return course, sq_moves
 

@@ -1,10 +1,11 @@
-"""Expectation-maximisation with restarts, as a step from one state to the next."""
+"""Expectation-maximisation with restarts."""
 
 import math
 from typing import Any, NamedTuple
 
 from .._base.progress import Progress
 from .._base.randomness import make_generator
+from .._base.restarts import best_of_runs
 from .._kmeans.points import Points
 from .maximisation import Estimate, Maximiser
 from .starts import MixtureStart, first_estimate
@@ -27,58 +28,45 @@ class Ascent(NamedTuple):
     converged: bool = False
 
 
-class EmState(NamedTuple):
-    """All that affects the rest of a fit, and nothing per row."""
+def _ascend(
+    first: Ascent, maximiser: Maximiser, settings: EmSettings, progress: Progress
+) -> Ascent:
+    def step(ascent: Ascent) -> Ascent:
+        mixture = ascent.estimate.mixture
+        estimate, bound = maximiser.update(mixture, mixture.means, ascent.estimate.ridge)
+        bounds = *ascent.lower_bounds, bound
+        progress.reach(len(bounds))
+        return Ascent(estimate, bound, bounds, abs(bound - ascent.lower_bound) < settings.tol)
 
-    restarts_left: int
-    generator_state: Any = None  # After the latest draw.
-    ascent: Ascent | None = None
-    best: Ascent | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self.restarts_left == 0
+    return progress.iterate(
+        first,
+        step,
+        lambda ascent: ascent.converged or len(ascent.lower_bounds) >= settings.max_iter,
+    )
 
 
-class EmFit:
-    """Steps a fit over `points`."""
+def best_ascent(
+    points: Points,
+    maximiser: Maximiser,
+    settings: EmSettings,
+    progress: Progress,
+    warm: Ascent | None = None,
+) -> Ascent:
+    generator = make_generator(settings.random_state)
 
-    def __init__(
-        self, points: Points, maximiser: Maximiser, settings: EmSettings, progress: Progress
-    ) -> None:
-        self._points, self._maximiser = points, maximiser
-        self._settings, self._progress = settings, progress
-
-    def step(self, state: EmState) -> EmState:
-        """Start a run, take one step of EM, or close a run."""
-        ascent, settings = state.ascent, self._settings
-        if ascent is None:
-            generator = make_generator(settings.random_state)
-            if state.generator_state is not None:
-                generator.set_state(state.generator_state)
-            arguments = self._points, self._maximiser, generator, self._progress
-            ascent = Ascent(first_estimate(settings.start, *arguments))
-            return state._replace(generator_state=generator.get_state(legacy=False), ascent=ascent)
-        if not ascent.lower_bounds:
-            run = settings.n_init - state.restarts_left + 1
-            self._progress.begin(f"EM {run}/{settings.n_init}", settings.max_iter)
-        if not ascent.converged and len(ascent.lower_bounds) < settings.max_iter:
-            mixture = ascent.estimate.mixture
-            estimate, bound = self._maximiser.update(mixture, mixture.means, ascent.estimate.ridge)
-            converged = abs(bound - ascent.lower_bound) < settings.tol
-            self._progress.advance()
-            bounds = *ascent.lower_bounds, bound
-            return state._replace(ascent=Ascent(estimate, bound, bounds, converged))
-        self._progress.end(f"log-likelihood {ascent.lower_bound:.6g}")
-        best = state.best
-        is_best = best is None or not settings.max_iter or ascent.lower_bound > best.lower_bound
-        return EmState(
-            state.restarts_left - 1, state.generator_state, None, ascent if is_best else best
+    def start() -> Ascent:
+        return warm or Ascent(
+            first_estimate(settings.start, points, maximiser, generator, progress)
         )
 
-    def run(self, resumed: Ascent | None = None) -> Ascent:
-        state = EmState(self._settings.n_init, ascent=resumed)
-        while not state.finished:
-            state = self.step(state)
-        assert state.best is not None
-        return state.best
+    def run(place: str) -> Ascent:
+        first = progress.once(start, generator)
+        progress.begin(f"EM {place}", settings.max_iter)
+        last = _ascend(first, maximiser, settings, progress)
+        progress.end(f"log-likelihood {last.lower_bound:.6g}")
+        return last
+
+    def is_better(ascent: Ascent, best: Ascent) -> bool:
+        return not settings.max_iter or ascent.lower_bound > best.lower_bound
+
+    return best_of_runs(settings.n_init, run, is_better, progress, generator)

@@ -24,8 +24,11 @@ from .._base.parameters import (
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state, make_generator
+from .._base.running import SECONDS_BETWEEN_SAVES, CheckpointPath, agree_on, running
 from .._distances.matrix import empty_matrix
 from .._engine.budget import require_memory
+from .._engine.mpi import joined
+from .._engine.ranks import ALONE, Ranks
 from .._kmeans.points import Points, points_to_fit
 from .attributes import (
     check_mixing_weights,
@@ -34,7 +37,7 @@ from .attributes import (
     public_attributes,
     read_mixture,
 )
-from .em import Ascent, EmFit, EmSettings
+from .em import Ascent, EmSettings, best_ascent
 from .gaussians import COVARIANCE_TYPES, Form, Mixture
 from .maximisation import Estimate, Maximiser
 from .moments import count_distinct
@@ -150,22 +153,37 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self.verbose_interval = verbose_interval
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: Any = None,
+        checkpoint: CheckpointPath = None,
+        checkpoint_every: float = SECONDS_BETWEEN_SAVES,
+    ) -> Self:
         """Fit to `X`, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
+        With `comm`, an mpi4py communicator, `X` is this rank's rows, and `labels_` covers those.
+        With `checkpoint`, the fit is saved to that file every `checkpoint_every` seconds and on
+        SIGTERM or SIGUSR1, and the same call resumes it.
         """
-        resumes = check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
-        data, points, maximiser = self._check_fit(X, sample_weight, resumes)
-        settings, resumed = self._check_settings(data, maximiser.form), None
-        if resumes:
-            bound = getattr(self, "lower_bound_", -math.inf)
-            mixture, stream = self._resume(maximiser.form)
-            resumed = Ascent(Estimate.of(mixture)._replace(ridge=stream.ridge), bound)
-            settings = settings._replace(n_init=1)
-        with Progress(check_verbose(self.verbose)) as progress:
-            best = EmFit(points, maximiser, settings, progress).run(resumed)
-        self._publish(X, data, maximiser.form, best.estimate, not resumes)
+        with joined(comm) as ranks:
+            resumes = check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()
+            data, points, maximiser = self._check_fit(X, sample_weight, resumes, ranks)
+            settings, warm = self._check_settings(data, maximiser.form), None
+            if resumes:
+                bound = getattr(self, "lower_bound_", -math.inf)
+                mixture, stream = self._resume(maximiser.form)
+                warm = Ascent(Estimate.of(mixture)._replace(ridge=stream.ridge), bound)
+                settings = settings._replace(n_init=1)
+            start = warm and (*warm.estimate.mixture, warm.estimate.ridge, warm.lower_bound)
+            with running(self, data, checkpoint, checkpoint_every, the_warm_start=start) as run:
+                settings = settings._replace(random_state=run.random_state)
+                best = best_ascent(points, maximiser, settings, run.progress, warm)
+            self._publish(X, data, maximiser.form, best.estimate, not resumes)
         self._stream = Stream.after(best.estimate, maximiser.total_weight)
         self.lower_bound_, self.lower_bounds_ = best.lower_bound, list(best.lower_bounds)
         self.n_iter_, self.converged_ = len(best.lower_bounds), best.converged
@@ -191,10 +209,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         return self
 
     def fit_predict(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None, **keywords: Any
     ) -> np.ndarray:
-        """Fit, and return `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
+        """Fit, with any further `keywords` of `fit`, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight, **keywords).labels_
 
     def partial_fit(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
@@ -299,10 +317,11 @@ class GaussianMixture(DensityMixin, BaseEstimator):
             raise ValueError(f"X has {data.rows.n_features} features, but means_ has {form.d}.")
 
     def _check_fit(
-        self, X: Any, sample_weight: Any, resumes: bool
+        self, X: Any, sample_weight: Any, resumes: bool, ranks: Ranks = ALONE
     ) -> tuple[Data, Points, Maximiser]:
         n_threads, k = check_n_jobs(self.n_jobs), check_count("n_components", self.n_components)
-        data = Data(X, sample_weight, n_threads)
+        data = Data(X, sample_weight, n_threads, ranks=ranks)
+        agree_on(self, ranks)
         form, n = Form(self._check_covariance_type(), k, data.rows.n_features), data.rows.n_total
         if resumes:
             self._check_features(X, data, fitted := self._fitted_form())
@@ -354,9 +373,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         labels = np.empty(rows.n_rows, np.int64)
         passes = MixturePasses(rows, form, check_n_jobs(self.n_jobs))
         mixture = read_mixture(SimpleNamespace(**attributes), form)
-        total = passes.assess(mixture, labels=labels)
+        log_likelihood = passes.assess(mixture, labels=labels) / rows.total_weight()
         if is_new or not hasattr(self, "n_features_in_"):
             check_features(self, X, data.array, reset=True)
         self.__dict__.update(attributes)
-        self.labels_, self.log_likelihood_ = labels, total / rows.total_weight()
+        self.labels_, self.log_likelihood_ = labels, log_likelihood
         self._checksum = mixture.checksum()

@@ -160,4 +160,4 @@ class Maximiser:
 
 def heavy_row(rows: Rows) -> np.ndarray:
     """A row of the greatest weight, with shape (1, n_features)."""
-    return rows.fetch(rows.largest(rows.weights, 1)[0] if len(rows.weights) else np.zeros(1, int))
+    return rows.fetch(rows.largest(rows.weights, 1)[0] if rows.is_weighted else np.zeros(1, int))

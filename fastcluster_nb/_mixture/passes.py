@@ -186,7 +186,7 @@ class MixturePasses:
         if log_densities is None:  # This comes back here with them.
             self.assess(source, log_densities=np.empty(self.rows.n_rows, self.rows.dtype))
         else:
+            (row,), _ = self.rows.largest(np.nan_to_num(-log_densities, nan=np.inf), 1)
             raise ValueError(
-                f"Row {self.rows.first_row + log_densities.argmin()} of X is so far from every "
-                "component that its log-likelihood overflows."
+                f"Row {row} of X is so far from every component that its log-likelihood overflows."
             )

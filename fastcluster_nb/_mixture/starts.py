@@ -88,7 +88,7 @@ def _by_method(
         return estimate
     if method == "k-means++":
         chosen = plusplus_rows(points, k, generator, progress)
-    elif len(rows.weights):
+    elif rows.is_weighted:
         chosen = random_rows(rows, k, generator)
     else:
         chosen = generator.choice(rows.n_total, k, replace=False)

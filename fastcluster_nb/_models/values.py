@@ -78,7 +78,9 @@ def _bit_generator(state: dict[str, Any]) -> Any:
 
 
 class Unpacker:
-    def __init__(self, read_array: Callable[[str], np.ndarray], records: Catalogue = RECORDS) -> None:
+    def __init__(
+        self, read_array: Callable[[str], np.ndarray], records: Catalogue = RECORDS
+    ) -> None:
         self._read_array, self._records = functools.cache(read_array), records
 
     def unpack_fields(self, fields: dict[str, Any]) -> dict[str, Any]:

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._base.arrays import working_type
+from ..._base.external import is_external
 from ..._base.inputs import Data, check_features
-from ..._base.parameters import check_count, check_flag, check_non_negative, check_verbose
+from ..._base.parameters import check_count, check_flag, check_non_negative
 from ..._base.progress import Progress
 from ..._base.randomness import make_generator
+from ..._base.running import SECONDS_BETWEEN_SAVES, CheckpointPath, running
 from ..base import MeansClusterer
 from ..points import points_to_fit
 from ..queries import Answer, Query, centers_to_query
@@ -131,26 +133,41 @@ class MiniBatchKMeans(MeansClusterer):
         self.metric = metric
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster `X`, dense or sparse, afresh. Rows are drawn in proportion to `sample_weight`."""
-        data, points, k = self._check_fit(X, sample_weight, is_reread=False)
-        schedule, generator = self._check_schedule(data, k), make_generator(self.random_state)
-        with Progress(check_verbose(self.verbose)) as progress:
-            learned, converged, mean_inertia, batch_inertias = learn_from_samples(
-                points, schedule, generator, progress
-            )
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        checkpoint: CheckpointPath = None,
+        checkpoint_every: float = SECONDS_BETWEEN_SAVES,
+    ) -> Self:
+        """Cluster `X`, dense or sparse, afresh. Rows are drawn in proportion to `sample_weight`.
+
+        With `checkpoint`, the fit is saved to that file every `checkpoint_every` seconds and on
+        SIGTERM or SIGUSR1, and the same call resumes it.
+        """
+        data, points, k = self._check_fit(X, sample_weight, is_reread=is_external(X))
+        schedule = self._check_schedule(data, k)
+        with running(self, data, checkpoint, checkpoint_every) as (progress, random_state):
+            generator = make_generator(random_state)
+            fit = learn_from_samples(points, schedule, generator, progress)
+        learned = fit.learned
         centers = _published(learned, data.rows.dtype)
         answer = self._label(data, centers, points.n_threads)
 
         check_features(self, X, data.array, reset=True)
         self._publish(centers, learned, generator, answer)
         self.n_iter_ = -(-learned.n_steps * schedule.batch_size // data.rows.n_rows)
-        self.converged_ = converged
+        self.converged_, batch_inertias = (
+            fit.converged,
+            np.array(fit.batch_inertias[: learned.n_steps]),
+        )
         # Between unit vectors, 1 - cos is half the squared distance.
         self.batch_inertias_ = batch_inertias / 2 if points.is_spherical else batch_inertias
         if answer is None:
             weight, all_weight = points.rows.total_weight(), data.rows.total_weight()
-            total = mean_inertia * weight  # Under "cosine", each zero row adds its weight.
+            total = fit.mean_inertia * weight  # Under "cosine", each zero row adds its weight.
             self.inertia_ = float(total / 2 + all_weight - weight if points.is_spherical else total)
         else:
             self._warn_of_unused_clusters()
@@ -186,10 +203,10 @@ class MiniBatchKMeans(MeansClusterer):
         return self
 
     def fit_predict(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None, **keywords: Any
     ) -> np.ndarray:
-        """Fit, and return each row's cluster."""
-        self.fit(X, sample_weight=sample_weight)
+        """Fit, with any further `keywords` of `fit`, and return each row's cluster."""
+        self.fit(X, sample_weight=sample_weight, **keywords)
         return self.labels_ if self.compute_labels else self.predict(X)
 
     def _resume(self, centers: np.ndarray) -> Learned:

@@ -1,5 +1,6 @@
 """One step of mini-batch k-means (Sculley 2010): each centre is the mean of all rows it has won."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -81,19 +82,26 @@ class SampleLearner(Learner):
     """Learns from one sample of `points` after another, all of one size and without weights."""
 
     def __init__(
-        self, points: Points, first: np.ndarray, k: int, reassignment_ratio: float
+        self,
+        points: Points,
+        take: Callable[[np.ndarray], np.ndarray],
+        first: np.ndarray,
+        k: int,
+        reassignment_ratio: float,
     ) -> None:
+        """`take` gives dense rows by their positions."""
+        self._take = take
         self._rows = rows = points.rows
         if isinstance(rows, SparseRows):
             batch: Rows = rows.subset(first)
         else:
-            self._buffer = rows.take(first)  # Kernels are bound to it once.
+            self._buffer = take(first)  # Kernels are bound to it once.
             batch = ArrayRows(self._buffer)
         super().__init__(points._replace(rows=batch), k, reassignment_ratio)
 
     def load(self, positions: np.ndarray) -> None:
         if not isinstance(self._rows, SparseRows):
-            self._buffer[...] = self._rows.take(positions)
+            self._buffer[...] = self._take(positions)
             return
         assert isinstance(self._assignment, SparseAssignment)
         self._assignment.rows = batch = self._rows.subset(positions)

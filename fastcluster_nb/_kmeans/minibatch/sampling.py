@@ -13,6 +13,7 @@ from ..inertia import inertia
 from ..points import Points
 from ..queries import nearest_centers
 from ..seeding import Start, choose_start
+from .forecast import Forecast
 from .learning import Learned, SampleLearner, begin_learning
 
 
@@ -30,9 +31,12 @@ class Schedule(NamedTuple):
 
 class SampledFit(NamedTuple):
     learned: Learned
-    converged: bool
-    mean_inertia: float  # Per unit of weight, smoothed over recent batches.
-    batch_inertias: np.ndarray  # The same for each batch alone.
+    # Per unit of weight. States share the list; the first `n_steps` are this one's.
+    batch_inertias: list[float]
+    converged: bool = False
+    mean_inertia: float = math.nan  # The same, smoothed over recent batches.
+    least_inertia: float = math.inf  # Of the smoothed ones.
+    n_stalled: int = 0
 
 
 class Sampler:
@@ -45,7 +49,10 @@ class Sampler:
         self._cumulative = np.empty(0) if are_equal else np.cumsum(weights)
 
     def draw(self, size: int) -> np.ndarray:
-        quantiles, cumulative = self._generator.random_sample(size), self._cumulative
+        return self.locate(self._generator.random_sample(size))
+
+    def locate(self, quantiles: np.ndarray) -> np.ndarray:
+        cumulative = self._cumulative
         if len(cumulative):
             return cumulative.searchsorted(quantiles * cumulative[-1], "right")
         return (quantiles * self._points.rows.n_rows).astype(np.int64)
@@ -78,26 +85,38 @@ def learn_from_samples(
 ) -> SampledFit:
     n, size, sampler = points.rows.n_rows, schedule.batch_size, Sampler(points, generator)
     tol = schedule.tol and schedule.tol * points.variance()
-    state = begin_learning(_best_start(sampler, schedule, progress))
+    start = progress.once(lambda: _best_start(sampler, schedule, progress), generator)
     most_steps, forgetting = schedule.max_iter * n // size, min(1, 2 * size / (n + 1))
-    progress.begin("batches", most_steps)
-    learner = SampleLearner(
-        points, sampler.draw(size), schedule.n_clusters, schedule.reassignment_ratio
+    source = (
+        Forecast(points.rows, generator, sampler.locate)
+        if points.rows.is_take_slow
+        else points.rows
     )
-    smoothed, least, n_stalled, converged = math.nan, math.inf, 0, False
-    batch_inertias = []
-    while not converged and state.n_steps < most_steps:
-        if state.n_steps:
+    learner: SampleLearner | None = None
+
+    def step(fit: SampledFit) -> SampledFit:
+        nonlocal learner
+        before, inertias, _, smoothed, least, n_stalled = fit
+        if learner:
             learner.load(sampler.draw(size))
-        before, state = state.centers, learner.step(state, generator)
-        mean_inertia = learner.inertia() / size
-        batch_inertias.append(mean_inertia)
-        progress.advance()
-        is_early = state.n_steps <= 2
-        smoothed = mean_inertia if is_early else smoothed + forgetting * (mean_inertia - smoothed)
-        if state.n_steps > 1:  # The first batch only tells of the start.
-            least, n_stalled = (smoothed, 0) if smoothed < least else (least, n_stalled + 1)
-            has_settled = tol > 0 and np.square(state.centers - before).sum() <= tol
-            converged = bool(has_settled or n_stalled >= schedule.max_no_improvement)
-    progress.end(f"mean inertia {smoothed:.6g}")
-    return SampledFit(state, converged, smoothed, np.array(batch_inertias))
+        else:
+            k, ratio = schedule.n_clusters, schedule.reassignment_ratio
+            learner = SampleLearner(points, source.take, sampler.draw(size), k, ratio)
+        learned = learner.step(before, generator)
+        inertias[before.n_steps :] = [own := learner.inertia() / size]
+        progress.reach(learned.n_steps)
+        smoothed = own if learned.n_steps <= 2 else smoothed + forgetting * (own - smoothed)
+        if learned.n_steps == 1:  # The first batch only tells of the start.
+            return SampledFit(learned, inertias, False, smoothed)
+        least, n_stalled = (smoothed, 0) if smoothed < least else (least, n_stalled + 1)
+        has_settled = tol > 0 and np.square(learned.centers - before.centers).sum() <= tol
+        converged = bool(has_settled or n_stalled >= schedule.max_no_improvement)
+        return SampledFit(learned, inertias, converged, smoothed, least, n_stalled)
+
+    def is_over(fit: SampledFit) -> bool:
+        return fit.converged or fit.learned.n_steps >= most_steps
+
+    progress.begin("batches", most_steps)
+    fit = progress.iterate(SampledFit(begin_learning(start), []), step, is_over, generator)
+    progress.end(f"mean inertia {fit.mean_inertia:.6g}")
+    return fit

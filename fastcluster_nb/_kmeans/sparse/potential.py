@@ -12,12 +12,17 @@ class SparsePotential:
 
     chunk_masses = None
 
-    def __init__(self, rows: SparseRows, n_trials: int, magnitude: float, n_threads: int) -> None:
+    def __init__(
+        self, rows: SparseRows, n_trials: int, magnitude: float, n_threads: int, centers: np.ndarray
+    ) -> None:
         self._rows, self._magnitude, self._n_threads = rows, magnitude, n_threads
         n_bytes = 16 * n_trials * (rows.n_rows + rows.n_features)
         require_memory(n_bytes, f"n_local_trials={n_trials}")
         self._weights = rows.masses()
-        self._with_each: np.ndarray | None = None
+        self.masses = np.full(rows.n_rows, np.inf)
+        for first in range(0, len(centers), n_trials):
+            least = self._masses_about(centers[first : first + n_trials]).min(axis=0)
+            np.minimum(self.masses, least, out=self.masses)
 
     def _masses_about(self, points: np.ndarray) -> np.ndarray:
         sq_dists = np.empty((self._rows.n_rows, len(points)))
@@ -28,8 +33,5 @@ class SparsePotential:
         self._with_each = np.minimum(self._masses_about(trials), self.masses)
         return np.array([np.sum(self.masses - masses) for masses in self._with_each])
 
-    def add(self, center: np.ndarray, trial: int = 0) -> None:
-        is_first = self._with_each is None
-        found = self._masses_about(center[None]) if is_first else self._with_each
-        assert found is not None
-        self.masses: np.ndarray = found[trial]
+    def add(self, center: np.ndarray, trial: int) -> None:
+        self.masses = self._with_each[trial]

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from .._engine.budget import require_memory
 from .._engine.ranks import ALONE, Ranks
 from .._engine.rows import ArrayRows
 from .._engine.sparse_rows import SparseRows
@@ -128,6 +129,17 @@ class Data:
         """The whole data for a user's function to look at, read-only and in the working type."""
         self.check_values()
         return np.asarray(self.rows.whole())
+
+    def gathered(self) -> "Data":
+        """The rows of all ranks, on each."""
+        rows, gather = self.rows, self.rows.ranks.gather
+        if rows.ranks.size == 1:
+            return self
+        require_memory(rows.n_total * rows.n_features * rows.dtype.itemsize, "Gathering all rows")
+        weights = gather(rows.weights) if rows.is_weighted else None
+        whole = Data(gather(self.as_floats()), weights, self.n_threads, name=self.name)
+        whole.source = self.source
+        return whole
 
 
 def check_same_features(first: Data, second: Data) -> None:

@@ -70,6 +70,7 @@ class _Round(NamedTuple):
 @Sweep
 def _meet_blocks(task: int, worker: int, plan: _AddGaussians, ground: Ground, turn: _Round) -> None:
     n, size, flag = len(ground.counting), turn.block_rows, turn.flags[worker]
+    task = task * ground.n_ranks + ground.rank
     first = (task + turn.number[0]) % -(-n // size) * size
     returns = turn.returns[worker, : size if turn.number[0] else 0]
     visitor = _AddGaussians(plan.inverse, plan.reach, plan.sums, returns, first, flag)
@@ -108,7 +109,10 @@ def _sum_pairs(cloud: Cloud, width: float, reach: float) -> np.ndarray:
         turn.number[0] = number
         n_tasks = number if 2 * number == n_blocks else n_blocks  # Opposite blocks meet once.
         cloud.run(job, n_tasks, size * size, EXP_COST, "")
+        if cloud.ranks.size > 1:
+            cloud.share(size, turn.returned, tasks=(np.arange(n_blocks) - number) % n_blocks)
         cloud.progress.advance()
+    cloud.share(size, visitor.sums)
     return visitor.sums[:n] + turn.returned[:n]
 
 
@@ -126,6 +130,6 @@ def gaussian_sums(cloud: Cloud, width: float, own_terms: np.ndarray) -> np.ndarr
         sums, floors = _sum_pairs(cloud, width, reach) + own_terms, np.array(least)
     if cloud.has_boxes and len(lonely := np.flatnonzero(sums < floors)):
         visitor = _visitor(cloud, width, _UNDERFLOW_REACH, len(lonely))
-        cloud.visit(visitor, "outliers", lonely, cost=EXP_COST)
+        cloud.visit(visitor, "outliers", lonely, cost=EXP_COST, outputs=(visitor.sums,))
         sums[lonely] = visitor.sums[: len(lonely)] + own_terms[lonely]
     return sums

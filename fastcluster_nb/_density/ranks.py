@@ -16,7 +16,7 @@ from .._engine.metrics import distance
 from .._engine.simd import Vec, bits, fma, maximum, minimum, where
 from .._engine.sweep import Sweep
 from .cloud import Cloud, padded
-from .walk import QUERIES, Ground, Seat, add_to, is_nearer_right, own, walk, zeros
+from .walk import QUERIES, Ground, Seat, add_to, is_nearer_right, own, rows_of_task, walk, zeros
 
 _LENGTH, _DUE = 0, 1
 _LARGEST = sys.float_info.max
@@ -127,7 +127,7 @@ def _find_ranks(
     """Leave the answers in `highs`, and in `sums` the weighted sum of distances up to them."""
     scores, weights = visitor.logs.scores[worker], visitor.logs.weights[worker]
     counters = visitor.logs.counters[worker]
-    for at in range(task * task_rows, min((task + 1) * task_rows, len(rows)), QUERIES):
+    for at in rows_of_task(ground, task, task_rows, len(rows)):
         seat = Seat(ground, worker, ground.tree.points, rows, at)
         counters[_LENGTH], counters[_DUE] = 0, first_due
         walk(visitor, seat, 0, len(ground.counting))
@@ -166,6 +166,7 @@ def _run(
     rows = padded(rows, m, dtype=np.uint32)
     job = _find_ranks(visitor, cloud.ground, rows, task_rows, first_due, sums)
     cloud.run(job, -(-m // task_rows), task_rows * cloud.n, 40, stage, n_workers)
+    cloud.share(task_rows, visitor.highs, sums)
     return visitor.highs[:m], sums[:m]
 
 

@@ -50,6 +50,8 @@ class Ground(NamedTuple):
     counting: np.ndarray
     stacks: np.ndarray  # Per worker.
     doubts: np.ndarray  # Per worker, a point's number above a bit for each lane.
+    rank: int
+    n_ranks: int
 
 
 class Seat(NamedTuple):
@@ -202,6 +204,13 @@ def walk(visitor: Any, seat: Seat, first: int, last: int) -> None:
             height += 2
 
 
+@inline
+def rows_of_task(ground: Ground, task: int, task_rows: int, n_rows: int) -> range:
+    """The first row of each panel. The ranks take tasks in turn, which evens out their costs."""
+    start = (task * ground.n_ranks + ground.rank) * task_rows
+    return range(start, min(start + task_rows, n_rows), QUERIES)
+
+
 @Sweep
 def walk_all(
     task: int,
@@ -215,5 +224,5 @@ def walk_all(
 ) -> None:
     """A task's panels take each span of the points in turn, while it is in the cache."""
     for first in range(0, len(ground.counting), span):
-        for at in range(task * task_rows, min((task + 1) * task_rows, len(rows)), QUERIES):
+        for at in rows_of_task(ground, task, task_rows, len(rows)):
             walk(visitor, Seat(ground, worker, Q, rows, at), first, first + span)

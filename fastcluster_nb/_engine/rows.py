@@ -120,6 +120,11 @@ class Rows(ABC):
             self.ranks, self.first_row, self.n_total = ranks, sum(counts[: ranks.rank]), sum(counts)
         return self
 
+    @property
+    def span(self) -> slice:
+        """This supplier's rows among those of the whole data."""
+        return slice(self.first_row, self.first_row + self.n_rows)
+
     def plan(self, bind: Callable[[Block], Callable[[], None]]) -> Callable[[], None]:
         """A function that makes one pass, running the job that `bind` gives for each block."""
 

@@ -9,7 +9,8 @@ from sklearn.exceptions import NotFittedError
 import fastcluster_nb as fc
 from fastcluster_nb._base.inputs import Data
 from fastcluster_nb._engine import budget
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 
 from ..helpers import blobs
 

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastcluster_nb._engine.conversion import convert_rows
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 from fastcluster_nb._engine.survey import largest_magnitude
 
 from ..shares import on_shares

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._engine import pieces
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 from fastcluster_nb._fuzzy.descent import FuzzyPasses, FuzzyState
 
 from ..helpers import blobs, column, is_same_partition, peak_bytes, some_rows

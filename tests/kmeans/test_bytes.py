@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._engine import screens
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 from fastcluster_nb._engine.target import BYTE_DOT, choose_byte_dot, choose_target
 from fastcluster_nb._kmeans import assignment as module
 from fastcluster_nb._kmeans import ladder, potential

@@ -8,7 +8,7 @@ from scipy import sparse
 
 import fastcluster_nb as fc
 from benchmarks import naive
-from fastcluster_nb._engine.rows import SlicedRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 
 from ..helpers import blobs, column, fitted_bits, needs_recent_scikit_learn, some_rows
 

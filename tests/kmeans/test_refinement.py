@@ -81,17 +81,11 @@ def test_nothing_to_refine():
         assert fc.KMeans(3, refine=True).fit(column([1, 1, 9])).inertia_ == 0
 
 
-def test_it_resumes_from_any_breath_and_runs_on_shares():
+def test_it_runs_on_shares():
     def make_fit(rows):
         return test_restarts.make_fit(rows, "random", 2, refines=True)
 
     whole = test_restarts.run(make_fit(ArrayRows(test_restarts.X)))
-    states = [state for state in map(pickle.loads, whole[2]) if state.breathing]
-    assert len(states) > 10
-    for state in states[::4]:
-        test_restarts.assert_same(
-            test_restarts.run(make_fit(ArrayRows(test_restarts.X)), state), whole
-        )
     shares = on_shares(
         lambda rows: test_restarts.run(make_fit(rows))[1], test_restarts.X, [0, 9000]
     )

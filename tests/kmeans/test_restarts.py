@@ -1,13 +1,12 @@
-"""One driver under every supplier, and stopped and resumed at every step."""
-
-import pickle
+"""One driver under every supplier."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcluster_nb._base.progress import Progress
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 from fastcluster_nb._kmeans.points import Points
 from fastcluster_nb._kmeans.restarts import KMeansFit, Settings
 
@@ -32,13 +31,9 @@ def make_fit(rows, init, n_init, **options):
     return KMeansFit(Points(rows, float(np.abs(X).max()), 1), settings, Progress())
 
 
-def run(fit, state=None):
-    """The solution, the labels, and a checkpoint from before each step."""
-    state, checkpoints = state or fit.begin(), []
-    while not state.finished:
-        checkpoints.append(pickle.dumps(state))
-        state = fit.step(state)
-    return state.best, fit.labels(state.best), checkpoints
+def run(fit):
+    solution = fit.run()
+    return solution, fit.labels(solution)
 
 
 def assert_same(found, expected):
@@ -57,31 +52,9 @@ def test_streamed_blocks_give_the_same_bits(init, n_init, block_bytes):
 
 
 def test_uneven_and_empty_shares_agree_with_the_whole(init, n_init):
-    solution, labels, _ = run(make_fit(ArrayRows(X, WEIGHTS), init, n_init))
+    solution, labels = run(make_fit(ArrayRows(X, WEIGHTS), init, n_init))
     shares = on_shares(lambda rows: run(make_fit(rows, init, n_init)), X, [0, 10, 9000], WEIGHTS)
     assert_array_equal(np.concatenate([share[1] for share in shares]), labels)
-    for found, _, _ in shares:
+    for found, _ in shares:
         assert_allclose(found.centers, solution.centers, rtol=1e-14)
         assert found.inertia == pytest.approx(solution.inertia, rel=1e-12)
-
-
-def test_resuming_from_any_step_gives_the_same_bits(init, n_init):
-    whole = run(make_fit(ArrayRows(X, WEIGHTS), init, n_init))
-    assert len(whole[2]) == 10 * n_init
-    for checkpoint in whole[2]:
-        assert len(checkpoint) < 2 * len(X)  # It holds nothing per row.
-        resumed = run(make_fit(ArrayRows(X, WEIGHTS), init, n_init), pickle.loads(checkpoint))
-        assert_same(resumed, whole)
-
-
-def test_a_step_leaves_its_state_as_it_was(init, n_init):
-    fit = make_fit(ArrayRows(X), init, n_init)
-    state = fit.begin()
-    while not state.finished:
-        before = pickle.dumps(state)
-        once, twice = fit.step(state), fit.step(state)
-        assert pickle.dumps(state) == before
-        assert_array_equal(
-            (once.descent or once.best).centers, (twice.descent or twice.best).centers
-        )
-        state = twice

@@ -1,7 +1,5 @@
 """The steps of EM against the textbook, by every path."""
 
-import pickle
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,10 +8,11 @@ from scipy.special import logsumexp, softmax
 import fastcluster_nb as fc
 from fastcluster_nb._base.progress import Progress
 from fastcluster_nb._engine import sweep
-from fastcluster_nb._engine.rows import ArrayRows, SlicedRows
+from fastcluster_nb._engine.rows import ArrayRows
+from fastcluster_nb._engine.sliced_rows import SlicedRows
 from fastcluster_nb._kmeans.points import Points
 from fastcluster_nb._mixture import passes
-from fastcluster_nb._mixture.em import EmFit, EmSettings, EmState
+from fastcluster_nb._mixture.em import EmSettings, best_ascent
 from fastcluster_nb._mixture.gaussians import Form
 from fastcluster_nb._mixture.maximisation import Maximiser
 from fastcluster_nb._mixture.starts import METHODS, MixtureStart
@@ -123,10 +122,10 @@ def test_no_start_holds_rows_times_components(method):
     assert peak_bytes(lambda: model.fit(X)) < 8 * 100_000 * 200 / 6
 
 
-def make_fit(rows, kind, method):
+def fit(rows, kind, method):
     maximiser = Maximiser(rows, Form(kind, 4, rows.n_features), None, 1)
     settings = EmSettings(MixtureStart(method, None, None, None), 2, 4, 0.0, 0)
-    return EmFit(Points(rows, 100.0, 1), maximiser, settings, Progress())
+    return best_ascent(Points(rows, 100.0, 1), maximiser, settings, Progress())
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -135,16 +134,9 @@ def test_every_supplier_gives_the_same_fit(kind, method):
     X = blobs(13_001, 3, 4, spread=2)
 
     def run(rows):
-        return make_fit(rows, kind, method).run().estimate.covariances
+        return fit(rows, kind, method).estimate.covariances
 
     expected = run(ArrayRows(X))
     assert_array_equal(run(SlicedRows(X, X.dtype, block_bytes=1)), expected)
     for found in on_shares(run, X, [3000, 3000, 9000]):
         assert_close(found, expected, 1e-9)
-
-
-def test_a_fit_resumes_from_any_saved_state():
-    rows, state = ArrayRows(blobs(500, 3, 4)), EmState(2)
-    while not state.finished:
-        state = pickle.loads(pickle.dumps(make_fit(rows, "tied", "random").step(state)))
-    assert state.best.lower_bounds == make_fit(rows, "tied", "random").run().lower_bounds

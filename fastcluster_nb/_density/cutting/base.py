@@ -11,6 +11,8 @@ from ..._base.arrays import as_floats
 from ..._base.centers import Clusterer, check_n_clusters
 from ..._base.inputs import Data, check_feature_names, check_features
 from ..._base.parameters import check_n_jobs
+from ..._base.running import agree_on
+from ..._engine.ranks import ALONE, Ranks
 from ..._kmeans.queries import Query
 from .peeling import Peaks
 from .scaling import SLAB_CELLS, UnitCube, check_cube
@@ -45,12 +47,16 @@ class PeakCutter(Clusterer):
         centers = as_floats(self.cluster_centers_, "cluster_centers_", shape)
         return nearest_scaled(data, centers, self._units, n_threads)
 
-    def _check_fit(self, X: Any, sample_weight: Any) -> tuple[Data, UnitCube, int | None, int]:
-        n_threads = check_n_jobs(self.n_jobs)
-        data = Data(X, sample_weight, n_threads)
-        check_feature_names(X, data.array)
+    def _check_fit(
+        self, X: Any, sample_weight: Any, ranks: Ranks = ALONE
+    ) -> tuple[Data, Data, UnitCube, int | None]:
+        """This rank's rows, all rows, the cube about those, and the number of clusters."""
+        own = Data(X, sample_weight, check_n_jobs(self.n_jobs), ranks=ranks)
+        agree_on(self, ranks)
+        check_feature_names(X, own.array)
+        data = own.gathered()
         k = None if self.n_clusters is None else check_n_clusters(self.n_clusters, data.rows.n_rows)
-        return data, check_cube(self.bounds, data), k, n_threads
+        return own, data, check_cube(self.bounds, data), k
 
     def _publish(self, data: Data, centers: np.ndarray, units: np.ndarray, peaks: Peaks) -> None:
         """Nothing fails once the estimator has begun to change."""

@@ -102,7 +102,8 @@ class MountainClustering(PeakCutter):
 
         `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
         """
-        data, cube, k, n_threads = self._check_fit(X, sample_weight)
+        _, data, cube, k = self._check_fit(X, sample_weight)
+        n_threads = data.n_threads
         is_gaussian = check_choice("kernel", self.kernel, ("exponential", "gaussian")) == "gaussian"
         bump = Bump.of(check_above("alpha", self.alpha, 0), is_gaussian)
         removal = Bump.of(check_above("beta", self.beta, 0), is_gaussian)

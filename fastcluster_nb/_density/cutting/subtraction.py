@@ -9,6 +9,7 @@ import numpy as np
 from ..._base.progress import Progress
 from ..._engine.memory import aligned_zeros, item_at, load_wide, store
 from ..._engine.metrics import Euclidean
+from ..._engine.ranks import ALONE, Ranks
 from ..._engine.simd import Vec, bits, fma, maximum
 from ..._engine.vector_math import half_to_the
 from ..cloud import Cloud
@@ -64,8 +65,11 @@ class Subtraction:
         cutting: Cutting,
         n_threads: int,
         progress: Progress,
+        ranks: Ranks = ALONE,
     ) -> None:
-        self._cloud = Cloud.of_points(Euclidean(), points, weights, n_threads, progress)
+        self._cloud = Cloud.of_points(
+            Euclidean(), points, weights, n_threads, progress, ranks=ranks
+        )
         self._points, self._weights, self._cutting = points, weights, cutting
         self._panels = as_panels(points)
 
@@ -91,7 +95,10 @@ class Subtraction:
         radii = (spread if spread > 1e-100 else DEFAULT_RADIUS) * 2 ** (-np.arange(_N_RADII) / 4)
         sums = aligned_zeros((len(self._panels), _N_RADII, QUERIES), np.float64)
         self._cloud.visit(
-            _AddLadder(Bump.of(4 / radii[0] ** 2, True).rate, sums), "radius", cost=150
+            _AddLadder(Bump.of(4 / radii[0] ** 2, True).rate, sums),
+            "radius",
+            cost=150,
+            outputs=(sums,),
         )
 
         def peaks_at(rung: int) -> Peaks:

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from ..._base.arrays import as_floats
 from ..._base.distinct import find_distinct
-from ..._base.parameters import check_above, check_fraction, check_verbose, is_auto
-from ..._base.progress import Progress
+from ..._base.parameters import check_above, check_fraction, is_auto
+from ..._base.running import progress_of
 from ..._engine.budget import require_memory
+from ..._engine.mpi import joined
 from .base import PeakCutter
 from .subtraction import DEFAULT_RADIUS, DEFAULT_SQUASH, Cutting, Subtraction
 
@@ -91,35 +92,39 @@ class SubtractiveClustering(PeakCutter):
         self.verbose = verbose
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: Any = None,
+    ) -> Self:
         """Cluster `X`, of shape (n_samples, n_features). `y` is ignored.
 
         `sample_weight`, of shape (n_samples,), is not negative; integers act as repeats.
+        With `comm`, an mpi4py communicator, `X` is this rank's rows. Attributes with an entry per
+        row cover those, and row numbers count through the ranks in order.
         """
-        data, cube, k, n_threads = self._check_fit(X, sample_weight)
-        rows, cutting, radii = (
-            data.rows,
-            self._check_cutting(k),
-            self._check_radii(data.rows.n_features),
-        )
-        require_memory(rows.n_rows * rows.n_features * 40, "The working copies of X")
-        placed = cube.place(data.as_floats())
-        firsts, weights, points_of_rows, _ = find_distinct(placed, rows.weights)
-        placed = placed.take(firsts, axis=0)
-        with Progress(check_verbose(self.verbose)) as progress:
-            method = Subtraction(
-                placed if radii is None else placed / radii, weights, cutting, n_threads, progress
-            )
+        with joined(comm) as ranks, progress_of(self, ranks) as progress:
+            own, data, cube, k = self._check_fit(X, sample_weight, ranks)
+            rows, cutting = data.rows, self._check_cutting(k)
+            radii = self._check_radii(rows.n_features)
+            require_memory(rows.n_rows * rows.n_features * 40, "The working copies of X")
+            placed = cube.place(data.as_floats())
+            firsts, weights, points_of_rows, _ = find_distinct(placed, rows.weights)
+            placed = placed.take(firsts, axis=0)
+            points = placed if radii is None else placed / radii
+            method = Subtraction(points, weights, cutting, data.n_threads, progress, ranks)
             radius = method.search()[0] if radii is None else 1.0
             potentials = method.potentials(radius)
             peaks = method.peaks(potentials, radius)
-
-        centers, radii = rows.take(firsts[peaks.indices]), radius if radii is None else radii
-        if self.bounds is not None:
-            centers = np.clip(centers, *np.asarray(self.bounds, np.float64))
-        self._publish(data, centers, radii * cube.spans, peaks)
+            centers, radii = rows.take(firsts[peaks.indices]), radius if radii is None else radii
+            if self.bounds is not None:
+                centers = np.clip(centers, *np.asarray(self.bounds, np.float64))
+            self._publish(own, centers, radii * cube.spans, peaks)
         self.center_indices_, self.radius_ = firsts[peaks.indices], radii
-        self.potentials_ = np.append(potentials, 0)[points_of_rows]
+        self.potentials_ = np.append(potentials, 0)[points_of_rows[own.rows.span]]
         self.sigmas_ = radii * cube.spans / math.sqrt(8)
         return self
 

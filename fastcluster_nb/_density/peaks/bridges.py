@@ -68,7 +68,7 @@ def _densest_strangers(
     facts = np.column_stack([ranks, groups, -groups])
     queries = padded(groups[rows], len(rows)), padded(np.inf, len(rows))
     visitor = _FindDensestStranger(limit, facts, least_by_node(cloud.tree, facts), *queries)
-    cloud.visit(visitor, "halo", rows)
+    cloud.visit(visitor, "halo", rows, outputs=(visitor.best,))
     return visitor.best[: len(rows)]
 
 

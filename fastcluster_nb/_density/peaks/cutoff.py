@@ -140,18 +140,24 @@ def _weigh(cloud: Cloud, low: float, high: float, scale: float) -> tuple[float, 
         np.empty(room, np.int64),
     )
     visitor = _WeighPairs(low, high, padded(0, cloud.n), bins)
-    cloud.visit(visitor, "cutoff")
+    cloud.visit(visitor, "cutoff", outputs=(visitor.below,))
+    gather = cloud.ranks.gather  # From here on, these three have a row for each rank.
+    bins = bins._replace(
+        masses=gather(bins.masses.sum(axis=0, keepdims=True)),
+        least=gather(bins.least.min(axis=0, keepdims=True)),
+        most=gather(bins.most.max(axis=0, keepdims=True)),
+    )
     return float((visitor.below[: cloud.n] * cloud.weights).sum()) * scale, bins
 
 
-def _among_kept(bins: _Bins, low: float, high: float, mass: int) -> float:
+def _among_kept(cloud: Cloud, bins: _Bins, low: float, high: float, mass: int) -> float:
     parts = []
     for scores, masses, count in zip(
         bins.kept_scores, bins.kept_masses, bins.n_kept[:, 0], strict=True
     ):
         inside = np.flatnonzero((scores[:count] >= low) & (scores[:count] <= high))
         parts.append((scores[inside], masses[inside]))
-    scores, masses = map(np.concatenate, zip(*parts, strict=True))
+    scores, masses = (cloud.ranks.gather(np.concatenate(part)) for part in zip(*parts, strict=True))
     order = np.argsort(scores)
     return float(scores[order[np.searchsorted(np.cumsum(masses[order]), mass)]])
 
@@ -188,8 +194,8 @@ def _select(cloud: Cloud, sample: np.ndarray, total: float, rank: float, floor: 
             most = high = float(bins.most[:, at].max())
             if low == high:
                 return low
-            if bins.n_kept.max() < bins.kept_scores.shape[1]:
-                return _among_kept(bins, low, high, mass - int(ends[at - 1]))
+            if not cloud.ranks.any(bins.n_kept.max() >= bins.kept_scores.shape[1]):
+                return _among_kept(cloud, bins, low, high, mass - int(ends[at - 1]))
 
 
 def cutoff_by_fraction(cloud: Cloud, fraction: float, unit: float) -> float:

@@ -82,5 +82,5 @@ def find_densities(
     if settings.kernel == "gaussian":
         return gaussian_sums(cloud, cutoff, cloud.weights - selves), cutoff
     visitor = _CountWithin(cloud.score_beyond(np.nextafter(cutoff, 0)), padded(0, cloud.n))
-    cloud.visit(visitor, "density")
+    cloud.visit(visitor, "density", outputs=(visitor.counts,))
     return np.maximum(visitor.counts[: cloud.n] - selves, 0), cutoff

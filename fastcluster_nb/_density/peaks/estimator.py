@@ -16,11 +16,12 @@ from ..._base.parameters import (
     check_fraction,
     check_n_jobs,
     check_non_negative,
-    check_verbose,
 )
-from ..._base.progress import Progress
+from ..._base.running import agree_on, progress_of
 from ..._distances.catalogue import PRECOMPUTED, Metric, check_named_metric, is_precomputed
 from ..._distances.given import Precomputed
+from ..._engine.mpi import joined
+from ..._engine.ranks import Ranks
 from .centers import Choice, choose_centers, spread_labels
 from .densities import KERNELS, DensitySettings
 from .fitted import Fitted, prepare_matrix, prepare_rows
@@ -31,6 +32,21 @@ def _check_metric(metric: Any, p: Any) -> Metric | None:
     if is_precomputed(metric, p):
         return None
     return check_named_metric(metric, p, f"{PRECOMPUTED!r} or ")
+
+
+def _check_data(
+    X: Any, sample_weight: Any, metric: Metric | None, n_threads: int, ranks: Ranks
+) -> tuple[Any, Any, slice]:
+    """All rows or the precomputed matrix, the array behind that, and this rank's rows in it."""
+    if metric:
+        share = Data(X, sample_weight, n_threads, is_reread=False, ranks=ranks)
+        check_feature_names(X, share.array)
+        return (data := share.gathered()), data.array, share.rows.span
+    if ranks.size > 1:
+        raise ValueError("With comm, X must hold rows; a precomputed matrix is not split.")
+    given = Precomputed(X, n_threads, is_square=True)
+    check_feature_names(X, given.matrix)
+    return given, given.matrix, slice(0, len(given.matrix))
 
 
 def _check_choice(
@@ -119,6 +135,9 @@ class DensityPeaks(Clusterer):
     [1, 0, 0, 2, 2]
     """
 
+    _first_row = 0
+    _point_labels: np.ndarray | None = None
+
     def __init__(
         self,
         n_clusters: int | None = None,
@@ -148,39 +167,38 @@ class DensityPeaks(Clusterer):
         self.verbose = verbose
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        comm: Any = None,
+    ) -> Self:
         """Cluster `X`, of shape (n_samples, n_features), or (n_samples, n_samples) if precomputed.
 
         `y` is ignored. `sample_weight` is not negative; integers act as repeats.
+        With `comm`, an mpi4py communicator, `X` is this rank's rows. Attributes with an entry per
+        row cover those, and row numbers count through the ranks in order.
         """
-        n_threads, metric = check_n_jobs(self.n_jobs), _check_metric(self.metric, self.p)
-        settings = DensitySettings(
-            check_choice("kernel", self.kernel, KERNELS),
-            None if self.cutoff is None else check_above("cutoff", self.cutoff, 0),
-            check_fraction("neighbor_fraction", self.neighbor_fraction),
-            check_count("n_neighbors", self.n_neighbors),
-        )
-        data: Any
-        if metric is None:
-            data = Precomputed(X, n_threads, is_square=True)
-        else:
-            data = Data(X, sample_weight, n_threads, is_reread=False)
-        array = data.array if metric else data.matrix
-        check_feature_names(X, array)
-        choice = _check_choice(
-            len(array), self.n_clusters, self.min_density, self.min_delta, self.center_indices
-        )
-        with Progress(check_verbose(self.verbose)) as progress:
+        with joined(comm) as ranks, progress_of(self, ranks) as progress:
+            n_threads, metric = check_n_jobs(self.n_jobs), _check_metric(self.metric, self.p)
+            settings = self._check_settings()
+            agree_on(self, ranks)
+            data, array, own = _check_data(X, sample_weight, metric, n_threads, ranks)
+            choice = _check_choice(
+                len(array), self.n_clusters, self.min_density, self.min_delta, self.center_indices
+            )
             if metric is None:
                 fitted, cloud, unit = prepare_matrix(data, sample_weight, n_threads, progress)
             else:
-                fitted, cloud, unit = prepare_rows(metric, data, n_threads, progress)
+                fitted, cloud, unit = prepare_rows(metric, data, n_threads, progress, ranks)
             graph = build_graph(cloud, settings, unit)
-        if len(fitted.heavy) < len(fitted.firsts):  # Break their ties as `predict` does.
-            weightless = np.delete(np.arange(len(fitted.firsts)), fitted.heavy)
-            nearest = fitted.nearest(metric, data, fitted.heavy, n_threads)[1]
-            graph.parent[weightless] = fitted.heavy[nearest[fitted.firsts[weightless]]]
-        chosen = self._choose(fitted, graph, choice, metric, None if metric else data)
+            if len(fitted.heavy) < len(fitted.firsts):  # Break their ties as `predict` does.
+                weightless = np.delete(np.arange(len(fitted.firsts)), fitted.heavy)
+                nearest = fitted.nearest(metric, data, fitted.heavy, n_threads)[1]
+                graph.parent[weightless] = fitted.heavy[nearest[fitted.firsts[weightless]]]
+            chosen = self._choose(fitted, graph, choice, metric, None if metric else data, own)
 
         # Only now does the estimator change, so a failed or interrupted fit leaves it as it was.
         check_features(self, X, array, reset=True)
@@ -188,13 +206,17 @@ class DensityPeaks(Clusterer):
         firsts, points = fitted.firsts, fitted.points_of_rows
         self._fitted, self._graph, self.cutoff_ = fitted, graph, graph.cutoff
         self._metric = self.metric, self.p
-        self.density_, self.delta_, self.parent_ = (
-            graph.density[points],
-            np.zeros(len(points)),
-            firsts[points],
+        delta, parent = np.zeros(len(points)), firsts[points]
+        delta[firsts], parent[firsts] = (
+            graph.delta,
+            np.where(graph.parent < 0, -1, firsts[graph.parent]),
         )
-        self.delta_[firsts] = graph.delta
-        self.parent_[firsts] = np.where(graph.parent < 0, -1, firsts[graph.parent])
+        self.density_, self.delta_, self.parent_ = (
+            graph.density[points[own]],
+            delta[own],
+            parent[own],
+        )
+        self._first_row = own.start
         return self
 
     def select_centers(
@@ -213,7 +235,7 @@ class DensityPeaks(Clusterer):
         """
         self._check_is_fitted()
         choice = _check_choice(
-            len(self.labels_), n_clusters, min_density, min_delta, center_indices
+            len(self._fitted.points_of_rows), n_clusters, min_density, min_delta, center_indices
         )
         given = None
         if center_indices is not None and self._fitted.X is None:
@@ -221,7 +243,8 @@ class DensityPeaks(Clusterer):
                 raise ValueError("With a precomputed matrix, center_indices needs it again as X.")
             given = Precomputed(X, check_n_jobs(self.n_jobs), is_square=True)
         metric = _check_metric(*self._metric)
-        self.__dict__.update(self._choose(self._fitted, self._graph, choice, metric, given))
+        own = slice(self._first_row, self._first_row + len(self.labels_))
+        self.__dict__.update(self._choose(self._fitted, self._graph, choice, metric, given, own))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -240,12 +263,22 @@ class DensityPeaks(Clusterer):
         query.check_values()
         check_features(self, X, query.array if metric else query.matrix, reset=False)
         nearest = fitted.nearest(metric, query, fitted.heavy, n_threads)[1]
-        return self.labels_[fitted.firsts[fitted.heavy[nearest]]]
+        if self._point_labels is None:
+            return self.labels_[fitted.firsts[fitted.heavy[nearest]]]
+        return self._point_labels[fitted.heavy[nearest]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed(self.metric)
         return tags
+
+    def _check_settings(self) -> DensitySettings:
+        return DensitySettings(
+            check_choice("kernel", self.kernel, KERNELS),
+            None if self.cutoff is None else check_above("cutoff", self.cutoff, 0),
+            check_fraction("neighbor_fraction", self.neighbor_fraction),
+            check_count("n_neighbors", self.n_neighbors),
+        )
 
     def _choose(
         self,
@@ -254,6 +287,7 @@ class DensityPeaks(Clusterer):
         choice: Choice | np.ndarray,
         metric: Metric | None,
         given: Any,
+        own: slice,
     ) -> dict[str, Any]:
         """The attributes that depend on the centres."""
         labels = np.full(len(graph.density), -1, np.int32)
@@ -276,8 +310,10 @@ class DensityPeaks(Clusterer):
             "center_indices_": rows,
             "cluster_centers_": None if fitted.X is None else fitted.X[centers],
             "n_clusters_": len(centers),
-            "labels_": labels[fitted.points_of_rows],
-            "halo_": halo[fitted.points_of_rows],
+            "labels_": labels[fitted.points_of_rows[own]],
+            "halo_": halo[fitted.points_of_rows[own]],
+            # `predict` needs those of other ranks too.
+            "_point_labels": labels if own != slice(0, len(fitted.points_of_rows)) else None,
         }
 
     def _label_near_centers(

@@ -12,6 +12,7 @@ from ..._distances.catalogue import Metric
 from ..._distances.given import Precomputed
 from ..._distances.labelling import Nearest, nearest_column, nearest_point
 from ..._distances.space import Space
+from ..._engine.ranks import Ranks
 from ..cloud import Cloud
 
 _SYMMETRY_SAMPLE = 64
@@ -42,7 +43,9 @@ class Prepared(NamedTuple):
     unit: float
 
 
-def prepare_rows(metric: Metric, data: Data, n_threads: int, progress: Progress) -> Prepared:
+def prepare_rows(
+    metric: Metric, data: Data, n_threads: int, progress: Progress, ranks: Ranks
+) -> Prepared:
     space = Space(metric, data, data, n_threads)
     space.check_representable(np.dtype(np.float64))
     points = space.points(data)
@@ -54,7 +57,9 @@ def prepare_rows(metric: Metric, data: Data, n_threads: int, progress: Progress)
         np.append(weights, np.zeros(len(weightless))),
     )
     points = points.take(firsts, axis=0)
-    cloud = Cloud.of_points(space.tile, points, weights, n_threads, progress, metric.has_boxes)
+    cloud = Cloud.of_points(
+        space.tile, points, weights, n_threads, progress, metric.has_boxes, ranks
+    )
     fitted = Fitted(firsts, points_of_rows, np.arange(n_heavy), data.rows.take(heavy_rows))
     return Prepared(fitted, cloud, unit)
 

@@ -58,5 +58,5 @@ def find_parents(cloud: Cloud, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarra
     node_ranks = least_by_node(cloud.tree, ranks[:, None])[:, 0]
     outputs = (padded(np.inf, cloud.n) for _ in range(3))
     visitor = _FindParent(ranks, node_ranks, padded(ranks, cloud.n), *outputs)
-    cloud.visit(visitor, "delta")
+    cloud.visit(visitor, "delta", outputs=(visitor.distances, visitor.parent_ranks))
     return visitor.distances[: cloud.n], visitor.parent_ranks[: cloud.n]

@@ -1,6 +1,7 @@
 """Matrices that live elsewhere, as in h5py, zarr and Dask. Only slices are asked of them."""
 
 import threading
+from abc import ABC, abstractmethod
 from numbers import Integral
 from typing import Any
 
@@ -42,34 +43,21 @@ def _chunk_ends(source: Any, n_rows: int) -> np.ndarray:
     return np.cumsum(lengths, dtype=np.int64)
 
 
-class ExternalMatrix:
-    """Rows by slice or by number, as arrays. Any thread may ask; the source sees one at a time."""
+class OnDemandMatrix(ABC):
+    """Rows by slice or by number, as arrays. Any thread may ask."""
 
     ndim = 2
 
-    def __init__(self, source: Any, name: str) -> None:
-        self._source, self._name, self._lock = source, name, threading.Lock()
-        n, d = self.shape = _check_shape(source.shape, name)
-        declared = getattr(source, "dtype", None)
-        if not (isinstance(declared, np.dtype) and declared.kind in "fiub"):
-            declared = self._read(0, 1).dtype
-        self.size, self.dtype = n * d, np.dtype(working_type(declared))
-        self._row_bytes, most_bytes = d * self.dtype.itemsize, memory_limit() // _READS_IN_MEMORY
-        self.read_bytes = min(_READ_BYTES, most_bytes)
-        self._ends, self._most_ahead = _chunk_ends(source, n), 4 * most_bytes // self._row_bytes
-        self._held = 0, np.empty((0, d), self.dtype)  # The first row's number, and the rows.
+    def __init__(self, shape: tuple[int, int], declared: np.dtype, name: str) -> None:
+        self.shape, self.dtype, self._name = shape, np.dtype(working_type(declared)), name
+        self.size, self._row_bytes = shape[0] * shape[1], shape[1] * self.dtype.itemsize
+        self.read_bytes = min(_READ_BYTES, memory_limit() // _READS_IN_MEMORY)
+
+    @abstractmethod
+    def __getitem__(self, key: Any) -> np.ndarray: ...
 
     def __len__(self) -> int:
         return self.shape[0]
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        with self._lock:
-            if not isinstance(key, slice):
-                return self._take(np.asarray(key))
-            start, stop, step = key.indices(len(self))
-            if step != 1 or stop <= start:
-                return self._take(np.arange(start, stop, step))
-            return self._slice(start, stop)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         require_memory(len(self) * self._row_bytes, f"Holding all of {self._name}")
@@ -80,6 +68,30 @@ class ExternalMatrix:
 
     def _rows_in(self, n_bytes: int) -> int:
         return max(1, n_bytes // self._row_bytes)
+
+
+class ExternalMatrix(OnDemandMatrix):
+    """The source sees one thread at a time."""
+
+    def __init__(self, source: Any, name: str) -> None:
+        self._source, self._name, self._lock = source, name, threading.Lock()
+        n, d = self.shape = _check_shape(source.shape, name)
+        declared = getattr(source, "dtype", None)
+        if not (isinstance(declared, np.dtype) and declared.kind in "fiub"):
+            declared = self._read(0, 1).dtype
+        super().__init__(self.shape, declared, name)
+        self._ends = _chunk_ends(source, n)
+        self._most_ahead = self._rows_in(4 * memory_limit() // _READS_IN_MEMORY)
+        self._held = 0, np.empty((0, d), self.dtype)  # The first row's number, and the rows.
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        with self._lock:
+            if not isinstance(key, slice):
+                return self._take(np.asarray(key))
+            start, stop, step = key.indices(len(self))
+            if step != 1 or stop <= start:
+                return self._take(np.arange(start, stop, step))
+            return self._slice(start, stop)
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         part = self._source[start:stop]
@@ -117,3 +129,10 @@ class ExternalMatrix:
             first, last = int(rising[run.start]), int(rising[run.stop - 1])
             found[order[run]] = self._read(first, last + 1)[rising[run] - first]
         return found
+
+
+def as_rows(X: Any, name: str) -> Any:
+    """An array, or an `OnDemandMatrix`."""
+    if isinstance(X, OnDemandMatrix):
+        return X
+    return ExternalMatrix(X, name) if is_external(X) else as_matrix(X, name)

@@ -23,7 +23,7 @@ from .arrays import (
     unwrap_sparse_frame,
     working_type,
 )
-from .external import ExternalMatrix, is_external
+from .external import OnDemandMatrix, as_rows
 from .shares import check_share
 from .supply import supply_dense, supply_sparse
 
@@ -92,12 +92,12 @@ class Data:
             weights = check_weights(sample_weight, self.array.shape[0])
             rows = supply_sparse(X, self.array, weights, n_threads)
         else:
-            self.array = ExternalMatrix(X, name) if is_external(X) else as_matrix(X, name)
+            self.array = as_rows(X, name)
             weights = check_weights(sample_weight, len(self.array))
             dtype = np.dtype(working_type(self.array.dtype))
             rows = supply_dense(self.array, dtype, weights, is_reread, n_threads)
         self.rows = rows.shared_among(ranks)
-        if isinstance(self.array, ExternalMatrix) and isinstance(rows, ArrayRows):
+        if isinstance(self.array, OnDemandMatrix) and isinstance(rows, ArrayRows):
             self.array = rows.X
         # Above this a square, or the weighted sum of squared distances, may overflow.
         weight = max(ranks.exchange(float(rows.weights.max(initial=1)))) if rows.is_weighted else 1

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._engine.ranks import Ranks
 from .arrays import as_matrix, check_weights, working_type
-from .external import ExternalMatrix, is_external
+from .external import as_rows
 
 
 def _as_share(X: Any, name: str) -> Any:
@@ -17,7 +17,7 @@ def _as_share(X: Any, name: str) -> Any:
     shape = X.shape if hasattr(X, "shape") else (len(X),) if isinstance(X, list | tuple) else ()
     if shape[:1] == (0,):
         return None
-    return ExternalMatrix(X, name) if is_external(X) else as_matrix(X, name)
+    return as_rows(X, name)
 
 
 def check_share(

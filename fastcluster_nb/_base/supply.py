@@ -12,7 +12,7 @@ from .._engine.rows import BLOCK_BYTES, ArrayRows, Rows
 from .._engine.sliced_rows import SlicedRows
 from .._engine.sparse_rows import SparseRows, repeats_a_column
 from .arrays import as_csr
-from .external import ExternalMatrix
+from .external import OnDemandMatrix
 
 _BYTES_PER_THREAD = 1 << 20  # Two chunks, so that no thread is idle in a block.
 _THREADS_PER_READER = 4
@@ -39,13 +39,13 @@ def sliced(
 ) -> SlicedRows:
     """What may have to come from a disk is read ahead."""
     block_bytes, n_readers = BLOCK_BYTES, 0
-    if isinstance(array, ExternalMatrix):
+    if isinstance(array, OnDemandMatrix):
         block_bytes, n_readers = array.read_bytes, 1
     elif is_mapped(array):
         n_readers = max(min(2, n_threads), n_threads // _THREADS_PER_READER)
     block_bytes = max(block_bytes, _BYTES_PER_THREAD * n_threads)
     rows = SlicedRows(array, dtype, weights, block_bytes, n_threads, n_readers, transform)
-    rows.is_take_slow = isinstance(array, ExternalMatrix)
+    rows.is_take_slow = isinstance(array, OnDemandMatrix)
     return rows
 
 

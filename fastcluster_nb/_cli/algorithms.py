@@ -26,7 +26,7 @@ class Parameter(NamedTuple):
 class Description(NamedTuple):
     summary: str
     parameters: dict[str, Parameter]
-    takes_weights: bool
+    fit_arguments: frozenset[str]
 
 
 class Algorithm(NamedTuple):
@@ -35,6 +35,7 @@ class Algorithm(NamedTuple):
     gives: tuple[str, ...] = _LABELLED  # The outputs that only some algorithms have.
     varied: str | None = "n_clusters"  # The parameter that `select` varies.
     has_units: bool = True  # Whether a column's scale sets its influence.
+    streams: bool = False  # Whether its fit takes data beyond memory.
 
     def make(self, **parameters: Any) -> Any:
         return getattr(fastcluster_nb, self.estimator)(**parameters)
@@ -49,12 +50,12 @@ MULTIVIEW = Algorithm(
 ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in (
-        Algorithm("kmeans", "KMeans"),
-        Algorithm("minibatch-kmeans", "MiniBatchKMeans"),
+        Algorithm("kmeans", "KMeans", streams=True),
+        Algorithm("minibatch-kmeans", "MiniBatchKMeans", streams=True),
         Algorithm("bisecting-kmeans", "BisectingKMeans"),
         Algorithm("kmedoids", "KMedoids"),
-        Algorithm("gmm", "GaussianMixture", varied="n_components"),
-        Algorithm("fuzzy-cmeans", "FuzzyCMeans"),
+        Algorithm("gmm", "GaussianMixture", varied="n_components", streams=True),
+        Algorithm("fuzzy-cmeans", "FuzzyCMeans", streams=True),
         Algorithm("lvq", "LVQ", _LABELLED + _EMBEDDED, None),
         Algorithm("density-peaks", "DensityPeaks"),
         Algorithm("subtractive", "SubtractiveClustering", has_units=False),
@@ -102,5 +103,5 @@ def _describe(estimator: str) -> Description:
         for own in _arguments(definition, "__init__")
         if own.arg not in _COMMAND_PARAMETERS
     }
-    takes_weights = any(own.arg == "sample_weight" for own in _arguments(definition, "fit"))
-    return Description(docstring.partition("\n")[0], parameters, takes_weights)
+    fit_arguments = frozenset(own.arg for own in _arguments(definition, "fit"))
+    return Description(docstring.partition("\n")[0], parameters, fit_arguments)

@@ -10,13 +10,15 @@ from typer.core import TyperGroup
 
 from .. import __version__
 from .algorithms import ALGORITHMS, CHOICE_OF_CENTERS, MULTIVIEW, Algorithm
-from .options import Given, Input, Model, Outputs, Reading, Running, add_command
+from .options import Given, Input, Model, Outputs, Reading, Running, Scaling, add_command
 
 _GROUPS = {
     "fit": "Fit a model, print a summary, and write what is asked for.",
     "select": "Fit with each number of clusters, and keep the best.",
 }
 _SET_BY_THE_FIT = "weights", "standardize"
+# Flags that an algorithm has only if its `fit` has the argument.
+_FIT_ARGUMENTS = {"weights": "sample_weight", "mpi": "comm", "checkpoint": "checkpoint", "checkpoint_every": "checkpoint"}
 
 
 def _fit(
@@ -26,10 +28,11 @@ def _fit(
     reading: Reading,
     outputs: Outputs,
     running: Running,
+    scaling: Scaling,
 ) -> None:
     from .fit import fit
 
-    fit(algorithm, source, given, reading, outputs, running)
+    fit(algorithm, source, given, reading, outputs, running, scaling)
 
 
 def _select(
@@ -54,7 +57,7 @@ def _select(
     from .fit import Search, fit
     from .values import parse_counts
 
-    fit(algorithm, source, given, reading, outputs, running, Search(parse_counts(k), criterion))
+    fit(algorithm, source, given, reading, outputs, running, Scaling(), Search(parse_counts(k), criterion))
 
 
 def _predict(
@@ -147,8 +150,8 @@ class _GroupsFirst(TyperGroup):
 
 
 def _add_algorithm(group: typer.Typer, algorithm: Algorithm, selects: bool) -> None:
-    summary, parameters, takes_weights = algorithm.describe()
-    without = [] if takes_weights else ["weights"]
+    summary, parameters, fit_arguments = algorithm.describe()
+    without = [flag for flag, argument in _FIT_ARGUMENTS.items() if argument not in fit_arguments]
     without += ["columns", "exclude", "standardize"] if algorithm is MULTIVIEW else []
     add_command(
         group,

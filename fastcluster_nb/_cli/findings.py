@@ -31,7 +31,9 @@ class Findings(NamedTuple):
         count = getattr(self.model, count_parameter(self.model) or "n_clusters_", None)
         if centers is not None or not isinstance(count, int):
             count = 0 if centers is None else len(centers)
-        return np.bincount(self.labels + 1, minlength=count + 1)[1:]
+        slabs = np.array_split(self.labels, 1 + len(self.labels) // _SLAB_CELLS)
+        length = 1 + max(count, int(self.labels.max()) + 1)
+        return np.sum([np.bincount(slab + 1, minlength=length)[1:] for slab in slabs], axis=0)
 
     def class_codes(self) -> np.ndarray:
         present, codes = np.unique(np.asarray(self.labels), return_inverse=True)
@@ -49,11 +51,14 @@ def centers_of(model: Any) -> np.ndarray | None:
     return next((getattr(model, name) for name in names if hasattr(model, name)), None)
 
 
+def _slabs(X: Any, width: int = 1) -> list[slice]:
+    step = max(1, _SLAB_CELLS // max(width, X.shape[1]))
+    return [slice(start, start + step) for start in range(0, X.shape[0], step)]
+
+
 def _by_slabs(function: Callable[[Any, slice], np.ndarray], X: Any, width: int) -> np.ndarray:
     """A value for each row, where the work makes `width` numbers of each."""
-    step = max(1, _SLAB_CELLS // max(width, X.shape[1]))
-    slabs = (slice(start, start + step) for start in range(0, X.shape[0], step))
-    return np.concatenate([function(X[slab], slab) for slab in slabs])
+    return np.concatenate([function(X[slab], slab) for slab in _slabs(X, width)])
 
 
 def _own_entries(method: Callable[[Any], np.ndarray], X: Any, own: Any, width: int) -> np.ndarray:
@@ -71,8 +76,10 @@ def _distances_to(centers: np.ndarray, X: Any, labels: np.ndarray) -> np.ndarray
 
 def _means(X: Any, labels: np.ndarray, k: int) -> np.ndarray:
     shares = 1 / np.bincount(labels, minlength=k)[labels]
-    means = sparse.csr_array((shares, (labels, np.arange(len(labels)))), (k, len(labels))) @ X
-    return means.toarray() if sparse.issparse(means) else means
+    mixing = sparse.csc_array((shares, labels, np.arange(len(labels) + 1)), (k, len(labels)))
+    if sparse.issparse(X):
+        return (mixing @ X).toarray()
+    return sum((mixing[:, slab] @ X[slab] for slab in _slabs(X)), np.zeros((k, X.shape[1])))
 
 
 def row_scores(findings: Findings) -> dict[str, np.ndarray]:

@@ -14,9 +14,13 @@ from .algorithms import MULTIVIEW, Algorithm
 from .findings import Findings
 from .finish import finish
 from .machine import Meter
-from .options import Given, Outputs, Reading, Running, flag_of
+from .options import Given, Outputs, Reading, Running, Scaling, flag_of
 from .outputs import check_kept, check_paths, check_wishes
 from .reading import Part, open_table, read_part, used_rows
+from .sharing import on_root, world
+from .standardising import fit_scaler, standardise
+from .._engine.ranks import ALONE, Ranks
+from .._models.checkpoints import read_checkpoint
 from .tasks import inputs_of, parse_tasks, read_tasks
 from .values import parse_parameters, read_array
 
@@ -42,15 +46,7 @@ def _check_model(model: Any, reading: Reading, outputs: Outputs) -> None:
         raise ValueError("--standardize is for features, and not for a precomputed matrix.")
 
 
-def _fit_scaler(part: Part, n_threads: int) -> Any:
-    from sklearn.preprocessing import StandardScaler
-
-    X, weights = part.dataset.X, part.dataset.weights
-    Data(X, weights, n_threads, is_reread=False, accepts_sparse=True).check_values()
-    return StandardScaler(with_mean=not sparse.issparse(X)).fit(X, sample_weight=weights)
-
-
-def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any) -> dict[str, Any]:
+def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any, ranks: Ranks = ALONE) -> dict[str, Any]:
     """Files are read, points are standardised, and row numbers skip the dropped rows."""
     seen, dataset = {}, part.dataset
     for name, value in parameters.items():
@@ -58,22 +54,42 @@ def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any) -> di
             value = read_array(name, value, dataset.columns)
         if scaler and name in _POINTS and np.shape(value)[1:] == (len(dataset.columns),):
             value = scaler.transform(value)
-        seen[name] = used_rows(dataset, value, flag_of(name)) if name in _ROW_NUMBERS else value
+        seen[name] = used_rows(dataset, value, flag_of(name), ranks) if name in _ROW_NUMBERS else value
     return seen
 
 
-def _wants_restarts(model: Any, given: Given, part: Part) -> bool:
+def _wants_restarts(model: Any, given: Given, part: Part, ranks: Ranks) -> bool:
     init = getattr(model, "init", getattr(model, "init_params", "auto"))
     if "n_init" in given or not hasattr(model, "n_init") or not isinstance(init, str):
         return False
-    return init in _RANDOM_STARTS and part.X.shape[0] <= _SMALL_ROWS and part.X.size <= _SMALL_CELLS
+    n_rows, n_cells = np.sum(ranks.exchange((part.X.shape[0], part.X.size)), axis=0)
+    return init in _RANDOM_STARTS and n_rows <= _SMALL_ROWS and n_cells <= _SMALL_CELLS
+
+
+def _draw_seed(checkpoint: Path | None, ranks: Ranks) -> int:
+    """Here and not in the fit, so that the summary can give it. A resumed fit keeps its own."""
+    seed = secrets.randbits(32)
+    if checkpoint and ranks.rank == 0 and (found := read_checkpoint(checkpoint)):
+        seed = int(text) if (text := found.facts.get("random_state", "")).isdigit() else seed
+    return int(ranks.exchange(seed)[0])
+
+
+def _fit_keywords(scaling: Scaling, ranks: Ranks) -> dict[str, Any]:
+    if scaling.checkpoint_every is not None and not scaling.checkpoint:
+        raise ValueError("--checkpoint-every needs --checkpoint.")
+    keywords = {
+        "comm": ranks if scaling.mpi else None,
+        "checkpoint": scaling.checkpoint,
+        "checkpoint_every": scaling.checkpoint_every,
+    }
+    return {name: value for name, value in keywords.items() if value is not None}
 
 
 def _fit_table(
-    model: Any, part: Part, scaler: Any, outputs: Outputs, search: Search | None
+    model: Any, part: Part, scaler: Any, outputs: Outputs, search: Search | None, **keywords: Any
 ) -> tuple[Findings, Any]:
     weights, selection = part.dataset.weights, None
-    keywords: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+    keywords |= {} if weights is None else {"sample_weight": weights}
     if search:
         from .._selection.search import select_k
 
@@ -97,34 +113,44 @@ def fit(
     reading: Reading,
     outputs: Outputs,
     running: Running,
+    scaling: Scaling,
     search: Search | None = None,
 ) -> None:
-    parameters, meter = parse_parameters(algorithm, given), Meter(running)
-    tasks = parse_tasks(source) if algorithm is MULTIVIEW else {}
-    files = [value for value in parameters.values() if isinstance(value, Path)]
-    check_wishes(algorithm, outputs, reading, prints=False)
-    check_paths(outputs, reading, [source, *files, *inputs_of(tasks)])
-    if "random_state" in algorithm.describe().parameters and parameters.get("random_state") is None:
-        parameters["random_state"] = secrets.randbits(32)  # Here, so that the summary can give it.
-    model = algorithm.make(**parameters, **meter.parameters)
-    _check_model(model, reading, outputs)
+    with world(scaling.mpi) as ranks:
+        parameters, meter = parse_parameters(algorithm, given), Meter(running)
+        tasks = parse_tasks(source) if algorithm is MULTIVIEW else {}
+        files = [value for value in parameters.values() if isinstance(value, Path)]
+        keywords = _fit_keywords(scaling, ranks)
+        check_wishes(algorithm, outputs, reading, prints=False)
+        if ranks.rank == 0:
+            check_paths(outputs, reading, [source, *files, *inputs_of(tasks)], scaling.checkpoint)
+        ranks.wait()
+        if "random_state" in algorithm.describe().parameters and parameters.get("random_state") is None:
+            parameters["random_state"] = _draw_seed(scaling.checkpoint, ranks)
+        model = algorithm.make(**parameters, **meter.parameters)
+        _check_model(model, reading, outputs)
 
-    with meter.stage("read"):
-        parts = read_tasks(tasks, reading) or [
-            read_part(open_table(source, reading), source, reading)
-        ]
-        check_kept(parts, outputs)
-        scaler = _fit_scaler(parts[0], meter.threads.number) if reading.standardize else None
-        part = parts[0]._replace(X=scaler.transform(parts[0].X)) if scaler else parts[0]
-        model.set_params(**as_the_model_sees(parameters, part, scaler))
-    with meter.stage("fit"):
-        if tasks:
-            model.fit([task.X for task in parts])
-            results = zip(parts, model.labels_, model.task_embeddings_, strict=True)
-            every, selection = [Findings(model, None, *result) for result in results], None
+        with meter.stage("read"):
+            parts = read_tasks(tasks, reading) or [
+                read_part(open_table(source, reading), source, reading, None, algorithm.streams, ranks)
+            ]
+            check_kept(parts, outputs)
+            part, scaler = parts[0], None
+            if reading.standardize:
+                scaler = fit_scaler(part.dataset, meter.threads.number, ranks)
+                part = part._replace(X=standardise(part.X, scaler))
+            model.set_params(**as_the_model_sees(parameters, part, scaler, ranks))
+        with meter.stage("fit"):
+            if tasks:
+                model.fit([task.X for task in parts])
+                results = zip(parts, model.labels_, model.task_embeddings_, strict=True)
+                every, selection = [Findings(model, None, *result) for result in results], None
+            else:
+                if _wants_restarts(model, given, part, ranks):
+                    model.n_init = _STARTS_IF_SMALL
+                findings, selection = _fit_table(model, part, scaler, outputs, search, **keywords)
+                every = [findings]
+        if ranks.size > 1:
+            on_root(every[0], ranks, lambda whole: finish([whole], source, outputs, meter))
         else:
-            if _wants_restarts(model, given, part):
-                model.n_init = _STARTS_IF_SMALL
-            findings, selection = _fit_table(model, part, scaler, outputs, search)
-            every = [findings]
-    finish(every, source, outputs, meter, selection)
+            finish(every, source, outputs, meter, selection)

@@ -48,6 +48,8 @@ def run(words: list[str]) -> int:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _stop)
+    if hasattr(signal, "SIGUSR1") and any(word.startswith("--checkpoint") for word in sys.argv):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # A fit saves on it. It never ends the job.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

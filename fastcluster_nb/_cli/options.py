@@ -13,8 +13,8 @@ Input = Annotated[
     str,
     typer.Argument(
         metavar="INPUT",
-        help="CSV, TSV or other text (also .gz), Parquet, .npy, FILE.npz:KEY or sample:digits. "
-        "For multiview, a TOML file of tasks and views.",
+        help="CSV, TSV or other text (also .gz), Parquet, .npy, FILE.npz:KEY, FILE.h5:/NAME, "
+        "zarr, shards as a quoted pattern or @LIST, or sample:digits. For multiview, a TOML file of tasks and views.",
     ),
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --model or save wrote.")]
@@ -80,7 +80,17 @@ class Running(NamedTuple):
     ] = None
 
 
-_GROUPS = Reading, Outputs, Running
+class Scaling(NamedTuple):
+    mpi: Annotated[bool, _switch("--mpi", "Split the rows among the ranks of mpiexec or srun.")] = False
+    checkpoint: Annotated[
+        Path | None, _option("FILE", "Save the fit here as it goes, and resume from here.")
+    ] = None
+    checkpoint_every: Annotated[
+        float | None, _option("SECONDS", "Between those saves; by default 300.", min=0)
+    ] = None
+
+
+_GROUPS = Reading, Outputs, Running, Scaling
 _OWN = "own_"  # Keeps an estimator's parameters apart from the groups' fields.
 
 

@@ -42,7 +42,7 @@ def _is_array(path: Path) -> bool:
 
 
 def _check_path(name: str, path: Path, inputs: list[Path]) -> Path:
-    if path.suffix.lower() not in _SUFFIXES[name]:
+    if name in _SUFFIXES and path.suffix.lower() not in _SUFFIXES[name]:
         raise ValueError(f"--{name} must end in {' or '.join(_SUFFIXES[name])}; got {str(path)!r}.")
     target = Path(os.path.realpath(path))
     is_writable = target.parent.is_dir() and os.access(target.parent, os.W_OK | os.X_OK)
@@ -56,10 +56,10 @@ def _check_path(name: str, path: Path, inputs: list[Path]) -> Path:
     return target
 
 
-def check_paths(outputs: Outputs, reading: Reading, inputs: Iterable[Any]) -> None:
+def check_paths(outputs: Outputs, reading: Reading, inputs: Iterable[Any], checkpoint: Path | None = None) -> None:
     files = [file for text in (*inputs, reading.weights) if text for file in files_of(str(text))]
     targets: dict[Path, str] = {}
-    for name, path in _paths(outputs).items():
+    for name, path in (_paths(outputs) | ({"checkpoint": checkpoint} if checkpoint else {})).items():
         if (other := targets.setdefault(_check_path(name, path, files), name)) != name:
             raise ValueError(f"--{other} and --{name} name the same file, {path}.")
     if outputs.plot:

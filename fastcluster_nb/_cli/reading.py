@@ -4,6 +4,8 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from .._base.external import ExternalMatrix, is_external
+from .._engine.ranks import ALONE, Ranks
 from .inputs import Dataset, Layout, Selection, Source, open_source
 from .options import Reading
 from .text import listing
@@ -53,7 +55,7 @@ def open_table(text: str, reading: Reading) -> Source:
     return open_source(text, Layout(**{name: getattr(reading, name) for name in Layout._fields}))
 
 
-def read_part(source: Source, text: str, reading: Reading, fitted: Columns | None = None) -> Part:
+def read_part(source: Source, text: str, reading: Reading, fitted: Columns | None = None, streams: bool = False, ranks: Ranks = ALONE) -> Part:
     columns = reading.columns or (_matching_columns(source, text, fitted) if fitted else [])
     dataset = source.read(
         Selection(
@@ -63,8 +65,13 @@ def read_part(source: Source, text: str, reading: Reading, fitted: Columns | Non
             reading.weights,
             tuple(reading.keep or ()),
             reading.drop_missing,
+            streams,
+            (ranks.rank, ranks.size),
         )
     )
+    if is_external(dataset.X):
+        X = ExternalMatrix(dataset.X, text) if len(dataset.X) else np.asarray(dataset.X)
+        dataset = dataset._replace(X=X)
     if fitted and len(dataset.columns) != len(fitted["used"]):
         raise ValueError(
             f"{text} gives {len(dataset.columns)} columns ({listing(dataset.columns)}), but the "
@@ -76,16 +83,22 @@ def read_part(source: Source, text: str, reading: Reading, fitted: Columns | Non
     return Part(dataset, dataset.X, record)
 
 
+def used_mask(dataset: Dataset) -> np.ndarray:
+    return np.ones(dataset.n_rows, bool) if dataset.is_used is None else dataset.is_used
+
+
 def input_rows(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """From numbers among the rows used to numbers among all."""
     return rows if dataset.is_used is None else np.flatnonzero(dataset.is_used)[rows]
 
 
-def used_rows(dataset: Dataset, rows: Any, flag: str) -> Any:
+def used_rows(dataset: Dataset, rows: Any, flag: str, ranks: Ranks) -> Any:
     """The reverse. What is not a list of integers is left for the estimator to judge."""
-    if dataset.is_used is None or np.ndim(rows) != 1 or np.asarray(rows).dtype.kind not in "iu":
+    if np.ndim(rows) != 1 or np.asarray(rows).dtype.kind not in "iu":
         return rows
-    used = np.flatnonzero(dataset.is_used)
+    if not ranks.any(dataset.is_used is not None):
+        return rows
+    used = np.flatnonzero(ranks.gather(used_mask(dataset)))
     if len(absent := np.setdiff1d(rows, used)):
         raise ValueError(f"{flag} names row {absent[0]}, which was dropped or does not exist.")
     return np.searchsorted(used, rows)

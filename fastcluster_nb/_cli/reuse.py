@@ -17,6 +17,7 @@ from .options import Given, Outputs, Reading, Running
 from .outputs import check_kept, check_paths, check_wishes, write_tables
 from .reading import Columns, Part, open_table, read_part
 from .report import describe_rows, print_summary
+from .standardising import standardise
 from .tables import embedding_table, label_table
 from .tasks import Tasks, inputs_of, parse_tasks, read_task
 from .values import parse_parameters
@@ -56,12 +57,12 @@ def _open_model(path: Path, meter: Meter) -> Saved:
     return saved
 
 
-def _read_table(saved: Saved, source: str, reading: Reading, meter: Meter) -> Part:
-    part = read_part(open_table(source, reading), source, reading, saved.inputs)
+def _read_table(saved: Saved, source: str, reading: Reading, meter: Meter, streams: bool) -> Part:
+    part = read_part(open_table(source, reading), source, reading, saved.inputs, streams)
     if saved.scaler is None:
         return part
     Data(part.X, None, meter.threads.number, is_reread=False, accepts_sparse=True).check_values()
-    return part._replace(X=saved.scaler.transform(part.X))
+    return part._replace(X=standardise(part.X, saved.scaler))
 
 
 def _read_tasks(saved: Saved, tasks: Tasks, reading: Reading) -> list[Part]:
@@ -107,7 +108,7 @@ def apply_model(
     check_paths(outputs, reading, [path, source, *inputs_of(tasks)])
 
     with meter.stage("read"):
-        parts = _read_tasks(saved, tasks, reading) or [_read_table(saved, source, reading, meter)]
+        parts = _read_tasks(saved, tasks, reading) or [_read_table(saved, source, reading, meter, streams=True)]
         check_kept(parts, outputs)
     with meter.stage("apply"):
         every = [_apply(output, saved, part) for part in parts]
@@ -146,7 +147,7 @@ def recenter(
     )
 
     with meter.stage("read"):
-        part = _read_table(saved, source, reading, meter)
+        part = _read_table(saved, source, reading, meter, streams=False)
         check_kept([part], outputs)
         _check_is_fitted_table(model, part, source)
     with meter.stage("fit"):

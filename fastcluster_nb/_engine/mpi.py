@@ -60,12 +60,11 @@ class MpiRanks(Ranks):
             self._finish(self.comm.Ialltoallv((_bytes_of(own), sent), received))
         return stack
 
-    def collect(self, value: Any) -> list[Any] | None:
-        """On rank 0, every rank's `value`, of any size."""
+    def collect(self, value: Any) -> list[Any]:
         from mpi4py.util import pkl5
 
         with self._exchanging("collect"):
-            return pkl5.Intracomm(self.comm).gather(value)
+            return pkl5.Intracomm(self.comm).gather(value) or []
 
     def interrupt(self, error: BaseException) -> None:
         self._pending = error

@@ -60,6 +60,10 @@ class Ranks:
         ends = np.cumsum(self.gather(np.array([len(packed)])))
         return [pickle.loads(part.data) for part in np.split(self.gather(packed), ends[:-1])]
 
+    def collect(self, value: Any) -> list[Any]:
+        """The same for objects of any size, but only rank 0 need get them."""
+        return self.exchange(value)
+
     def any(self, flags: Any) -> Any:
         """Whether any rank has the flag set, or each of an array of them."""
         return flags if self.size == 1 else self.gather(np.array([flags], bool)).any(axis=0)

@@ -196,4 +196,4 @@ class Refiner:
     def _total_by_cluster(self, labels: np.ndarray, values: np.ndarray, k: int) -> np.ndarray:
         rows = self._points.rows
         own = np.bincount(labels[: rows.n_rows], values if len(values) else None, k)
-        return np.asarray(rows.total(own[None]), np.float64)
+        return np.asarray(rows.total(own[None].astype(np.float64)))

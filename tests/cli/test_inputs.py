@@ -27,8 +27,8 @@ def read(text, **flags):
     return open_source(text).read(Selection(**flags))
 
 
-def read_parquet(columns, **flags):
-    pq.write_table(pa.table(columns), "t.parquet", row_group_size=2)
+def read_parquet(table, **flags):
+    pq.write_table(pa.table(table), "t.parquet", row_group_size=2)
     return read("t.parquet", **flags)
 
 

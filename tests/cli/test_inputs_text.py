@@ -165,11 +165,12 @@ def test_a_column_is_judged_by_all_its_rows(read, early):
     ("name", "is_feature"),
     [
         *((name, False) for name in ("id", "CustomerID", "user_id", "index", "Unnamed: 0", "")),
-        *((name, False) for name in ("Sample Number", "row", "#")),
+        *((name, False) for name in ("Sample Number", "row", "#", "Date Egg", "orderDate")),
+        *((name, True) for name in ("sales to date", "update", "time")),
         *((name, True) for name in ("acid", "humid", "number of rooms", "body mass index")),
     ],
 )
-def test_ids_are_known_by_name(read, name, is_feature):
+def test_ids_and_dates_are_known_by_name(read, name, is_feature):
     assert read(f"{name},x\n7,1.5\n3,2.5\n").X.shape == (2, 1 + is_feature)
 
 

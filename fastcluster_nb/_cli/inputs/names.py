@@ -1,4 +1,4 @@
-"""Column names: making them distinct, finding them from flags, and knowing those of ids."""
+"""Column names: making them distinct, finding them from flags, and knowing ids and dates."""
 
 import difflib
 import re
@@ -15,6 +15,8 @@ _ID = re.compile(
 _ROW_NUMBER = re.compile(
     rf"#|index|idx|row|row ?names?|unnamed \d+|({_COUNTED}) ?(number|num|no|nr|index|#)"
 )
+# A spreadsheet may save a date as a count of days, which only the name then gives away.
+_DATE = re.compile(r"date .*|(.* )?(?<!\bto )(date|datetime|timestamp)")
 _MOST_LISTED = 8
 
 
@@ -42,6 +44,8 @@ def reason_in_name(name: str) -> str | None:
     words = " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
     if _ID.fullmatch(words):
         return "id"
+    if _DATE.fullmatch(words):
+        return "date or time"
     return "row number" if _ROW_NUMBER.fullmatch(words) else None
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from .inputs import Dataset, Layout, Selection, Source, open_source
+from .inputs.names import listing
 from .options import Reading
-from .text import listing
 
 
 class Columns(TypedDict):

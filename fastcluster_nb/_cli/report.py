@@ -16,8 +16,9 @@ from .._selection.sampling import fixed_sample
 from .._selection.scores import objective_of, takes_features
 from .algorithms import algorithm_of
 from .findings import Findings
+from .inputs.names import listing
 from .machine import Meter
-from .text import listing, print_facts
+from .text import print_facts
 
 _SAMPLE_CELLS = 1 << 20
 _LEAST_SAMPLE_ROWS = 64

@@ -3,18 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_MOST_LISTED = 20
 _NAME_WIDTH = 11
 
 
 def printable(text: str) -> str:
     """With escapes for the characters that a terminal would obey rather than show."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def listing(items: Sequence[str]) -> str:
-    shown = ", ".join(items[:_MOST_LISTED])
-    return shown if len(items) <= _MOST_LISTED else f"{shown} and {len(items) - _MOST_LISTED} more"
 
 
 def print_facts(facts: Iterable[tuple[str, Any]]) -> None:

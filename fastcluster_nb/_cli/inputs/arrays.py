@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from .names import listing
+from .names import quoted
 from .source import Source
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def open_npz(path: Path, key: str | None) -> Source:
     if key not in shapes:
         problem = f"{len(matrices)} 2-D arrays" if key is None else f"no array {key!r}"
         raise ValueError(
-            f"{path} has {problem}; name one as {path}:KEY. Its keys: {listing(list(shapes))}."
+            f"{path} has {problem}; name one as {path}:KEY. Its keys: {quoted(list(shapes))}."
         )
     with _reporting_damage(path), np.load(path, allow_pickle=False) as arrays:
         array = np.asarray(arrays[key], order="C")

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _COUNTED = (
     "row|sample|record|case|serial|line|obs|observation|customer|subject|patient|item|s|sr|sl"
@@ -17,7 +17,6 @@ _ROW_NUMBER = re.compile(
 )
 # A spreadsheet may save a date as a count of days, which only the name then gives away.
 _DATE = re.compile(r"date .*|(.* )?(?<!\bto )(date|datetime|timestamp)")
-_MOST_LISTED = 8
 
 
 def _tidy(name: str) -> str:
@@ -49,9 +48,13 @@ def reason_in_name(name: str) -> str | None:
     return "row number" if _ROW_NUMBER.fullmatch(words) else None
 
 
-def listing(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(map(repr, names[:_MOST_LISTED])) + more
+def listing(items: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def quoted(names: Iterable[str]) -> str:
+    return listing(list(map(repr, names)), most=8)
 
 
 class Finder:
@@ -73,7 +76,7 @@ class Finder:
             return list(range(first - 1, last))
         by_lower_case = {name.lower(): name for name in self.positions}
         close = [by_lower_case[n] for n in difflib.get_close_matches(item.lower(), by_lower_case)]
-        hint = f"did you mean {listing(close)}?" if close else f"it has {listing(self.names)}."
+        hint = f"did you mean {quoted(close)}?" if close else f"it has {quoted(self.names)}."
         raise ValueError(f"{flag}: {self.title} has no column {item!r}; {hint}")
 
     def several(self, flag: str, values: Iterable[str]) -> list[int]:

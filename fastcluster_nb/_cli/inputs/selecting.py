@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .cells import NO_CLASS, PLAIN_INTEGER
-from .names import Finder, listing, reason_in_name
+from .names import Finder, quoted, reason_in_name
 from .records import Dataset, Selection
 from .rows import UsableRows
 
@@ -97,7 +97,7 @@ def select(source: "Source", selection: Selection) -> Dataset:
     features = [column for column in roles.candidates if column not in reasons]
     left_out = {source.names[column]: reasons[column] for column in sorted(reasons)}
     if not features:
-        why = listing([f"{name} ({reason})" for name, reason in left_out.items()])
+        why = quoted([f"{name} ({reason})" for name, reason in left_out.items()])
         raise ValueError(
             f"{source.title} has no columns of numbers to use; left out: {why}. "
             "Name them with --columns, or for text check --delimiter and --skip."

@@ -51,4 +51,5 @@ def move_into(X: np.ndarray, places: list[int], columns: list[Any]) -> None:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         while blocks:
             list(pool.map(write_next, range(min(per_round, len(blocks)))))
-            pa.default_memory_pool().release_unused()
+            if X.nbytes > _RELEASE_BYTES:
+                pa.default_memory_pool().release_unused()

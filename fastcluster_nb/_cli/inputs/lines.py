@@ -16,7 +16,7 @@ BYTE_ORDER_MARK = "\ufeff"
 _SIGNATURES = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet",
-    b"\x89HDF": "an HDF5 file",
+    b"\x89HDF": "an HDF5 file without the extension .h5",
     b"%PDF": "a PDF file",
     b"\x93NUMPY": "a NumPy file without the extension .npy",
     b"PAR1\x15": "a Parquet file without the extension .parquet",
@@ -25,7 +25,7 @@ _SIGNATURES = {
     b"\xfd7zXZ": "compressed with xz",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
 }
-_FORMATS = "use CSV or other delimited text (plain or gzipped), .parquet, .npy or .npz"
+_FORMATS = "use CSV or other delimited text (plain or gzipped), .parquet, .npy, .npz, .h5 or .zarr"
 
 
 class Record(NamedTuple):

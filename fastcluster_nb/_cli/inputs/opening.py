@@ -1,41 +1,44 @@
 """From an INPUT string to the source for its format."""
 
-import re
 import stat
-from pathlib import Path
 
-from .arrays import open_npy, open_npz, open_sample
+from .paths import HDF5_SUFFIXES, PARQUET_SUFFIXES, File, find_files
 from .records import Layout
+from .samples import open_sample
+from .shards import ShardedSource
 from .source import Source
+from .stores import open_hdf5, open_npy, open_npz, open_zarr
 
 
-def _split_key(text: str) -> tuple[Path, str | None]:
-    keyed = re.fullmatch(r"(.+\.npz):(.+)", text, re.IGNORECASE)
-    if keyed and not Path(text).exists():
-        return Path(keyed[1]), keyed[2]
-    return Path(text), None
-
-
-def files_of(text: str) -> list[Path]:
-    return [] if text.startswith("sample:") else [_split_key(text)[0]]
-
-
-def open_source(text: str, layout: Layout = Layout()) -> Source:  # noqa: B008
-    if text.startswith("sample:"):
-        return open_sample(text.removeprefix("sample:"))
-    path, key = _split_key(text)
-    if text == "-" or not stat.S_ISREG(path.stat().st_mode):
+def open_file(
+    file: File, layout: Layout, *, is_shard: bool = False, may_be_flat: bool = False
+) -> Source:
+    path, suffix = file.path, file.suffix
+    mode = 0 if str(path) == "-" else path.stat().st_mode
+    if suffix == ".zarr":
+        return open_zarr(file, may_be_flat)
+    if not stat.S_ISREG(mode):
         kind = "a folder" if path.is_dir() else "a pipe or a device"
-        raise ValueError(f"{text} is {kind}; save the data as one file and name that.")
-    suffix = path.suffix.lower()
+        raise ValueError(f"{path} is {kind}; save the data as one file and name that.")
     if suffix == ".npy":
-        return open_npy(path)
+        return open_npy(path, may_be_flat)
     if suffix == ".npz":
-        return open_npz(path, key)
-    if suffix in (".parquet", ".pq", ".parq"):
+        return open_npz(file, may_be_flat, is_held=not is_shard)
+    if suffix in HDF5_SUFFIXES:
+        return open_hdf5(file, may_be_flat)
+    if suffix in PARQUET_SUFFIXES:
         from .parquet import ParquetSource
 
         return ParquetSource(path)
     from .text import TextSource
 
     return TextSource(path, layout)
+
+
+def open_source(text: str, layout: Layout = Layout()) -> Source:  # noqa: B008
+    if text.startswith("sample:"):
+        return open_sample(text.removeprefix("sample:"))
+    files = find_files(text)
+    if len(files) == 1:
+        return open_file(files[0], layout)
+    return ShardedSource(text, files, lambda file: open_file(file, layout, is_shard=True))

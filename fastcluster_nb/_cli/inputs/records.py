@@ -18,7 +18,7 @@ class Layout(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The flags that give columns their roles, as typed."""
+    """The flags that give columns their roles, as typed, and how the rows are wanted."""
 
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -26,12 +26,17 @@ class Selection(NamedTuple):
     weights: str | None = None
     keep: tuple[str, ...] = ()
     drop_missing: bool = False
+    streams: bool = False  # Whether the caller can take a `LazyMatrix` for X.
+    share: tuple[int, int] = (0, 1)  # The rank, and the number of ranks.
 
 
 class Dataset(NamedTuple):
-    """`X`, `classes` and `weights` hold the usable rows; `kept` and `is_used` hold all `n_rows`."""
+    """`X`, `classes` and `weights` hold the usable rows; `kept` and `is_used` hold all `n_rows`.
 
-    X: Any  # An array, a read-only memory map or a CSR matrix.
+    All of these cover one share of the input, which begins at `first_row`.
+    """
+
+    X: Any  # An array, a read-only memory map, a CSR matrix or a `LazyMatrix`.
     columns: list[str]
     has_names: bool
     n_source_columns: int
@@ -42,3 +47,4 @@ class Dataset(NamedTuple):
     is_used: "np.ndarray | None"  # None when every row is used.
     n_rows: int
     notes: list[str]
+    first_row: int = 0

@@ -10,40 +10,47 @@ from .cells import MISSING
 if TYPE_CHECKING:
     from .source import Source
 
-_BLOCK_CELLS = 1 << 18  # Bounds the scratch memory when a memory map is checked.
+_BLOCK_CELLS = 1 << 18  # Keeps the scratch memory of the check within the L2 cache.
 
 
-def _find_gaps(X: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each row has a cell that is not finite, and how many such cells each column has."""
-    has_gap, n_gaps = np.zeros(X.shape[0], bool), np.zeros(X.shape[1], np.int64)
-    if not isinstance(X, np.ndarray):
-        stored = np.flatnonzero(~np.isfinite(X.data))
-        has_gap[np.searchsorted(X.indptr, stored, side="right") - 1] = True
-        np.add.at(n_gaps, X.indices[stored], 1)
-    elif X.dtype.kind == "f":
-        step = max(1, _BLOCK_CELLS // X.shape[1])
-        for start in range(0, len(X), step):
-            is_finite = np.isfinite(X[start : start + step])
-            if not is_finite.all():
-                has_gap[start : start + step] = ~is_finite.all(axis=1)
-                n_gaps += (~is_finite).sum(axis=0)
-    return has_gap, n_gaps
+class Gaps:
+    """Which rows have a cell that is not finite, and how many such cells each column has."""
+
+    def __init__(self, n_rows: int, n_columns: int) -> None:
+        self.in_row, self.by_column = np.zeros(n_rows, bool), np.zeros(n_columns, np.int64)
+        self.first_column = 0  # That of the first gap in the first row with one.
+
+    def _note(self, rows: np.ndarray, columns: np.ndarray) -> None:
+        if len(rows) and not self.by_column.any():
+            self.first_column = int(columns[0])
+        self.in_row[rows] = True
+        self.by_column += np.bincount(columns, minlength=len(self.by_column))
+
+    def add(self, X: Any, place: slice) -> None:
+        if not isinstance(X, np.ndarray):
+            stored = np.flatnonzero(~np.isfinite(X.data))
+            rows = np.searchsorted(X.indptr, stored, side="right") - 1
+            self._note(place.start + rows, X.indices[stored])
+        elif X.dtype.kind == "f":
+            step = max(1, _BLOCK_CELLS // X.shape[1])
+            for start in range(0, len(X), step):
+                if not (is_finite := np.isfinite(X[start : start + step])).all():
+                    rows, columns = np.divmod(np.flatnonzero(~is_finite), X.shape[1])
+                    self._note(place.start + start + rows, columns)
 
 
 class UsableRows:
-    def __init__(self, source: "Source", n_rows: int, may_drop: bool) -> None:
-        self.source, self.n_rows, self.may_drop = source, n_rows, may_drop
+    """Masks cover `rows`, which are some or all of the source's `n_rows`."""
+
+    def __init__(self, source: "Source", rows: range, n_rows: int, may_drop: bool) -> None:
+        self.source, self.rows, self.may_drop = source, rows, may_drop
+        self._extent = f"{n_rows}" if len(rows) == n_rows else f"this rank's {len(rows)}"
         self.is_used: np.ndarray | None = None
         self._n_gaps: Counter[str] = Counter()
-        self._has_totals = False
+        self._n_totals = 0
 
     def _drop(self, is_bad: np.ndarray) -> None:
         self.is_used = ~is_bad if self.is_used is None else self.is_used & ~is_bad
-        if not self.is_used.any():
-            raise ValueError(
-                f"{self.source.title}: --drop-missing leaves no rows; {self._worst_columns()}. "
-                "Leave such columns out with --exclude."
-            )
 
     def _worst_columns(self) -> str:
         counts = ", ".join(f"{name!r} ({n})" for name, n in self._n_gaps.most_common(3))
@@ -58,38 +65,51 @@ class UsableRows:
         if not is_bad.any():
             return
         if not self.may_drop:
-            place, value = source.locate(int(is_bad.argmax()), column)
-            raise ValueError(
-                f"{source.title}, {place}: {value!r} {complaint}; --drop-missing skips such rows."
-            )
+            place, value = source.locate(self.rows[is_bad.argmax()], column)
+            raise ValueError(f"{place}: {value!r} {complaint}; --drop-missing skips such rows.")
         self._n_gaps[source.names[column]] = int(is_bad.sum())
         self._drop(is_bad)
 
-    def check_features(self, X: Any, columns: list[int]) -> None:
-        source = self.source
-        has_gap, n_gaps = _find_gaps(X)
-        if has_gap.any() and not self.may_drop:
-            row = int(has_gap.argmax())
-            place, value = source.locate(row, columns[_find_gaps(X[row : row + 1])[1].argmax()])
+    def reject_gaps(self, gaps: Gaps, columns: list[int]) -> None:
+        if not gaps.by_column.any():
+            return
+        if not self.may_drop:
+            row = self.rows[gaps.in_row.argmax()]
+            place, value = self.source.locate(row, columns[gaps.first_column])
             is_missing = value.strip() in MISSING
             complaint = "is a missing value" if is_missing else "is not a finite number"
             raise ValueError(
-                f"{source.title}, {place}: {value!r:.60} {complaint}; --drop-missing skips such "
-                f"rows ({has_gap.sum()} of {self.n_rows}), and --exclude leaves a column out."
+                f"{place}: {value!r:.60} {complaint}; --drop-missing skips such rows "
+                f"({gaps.in_row.sum()} of {self._extent}), and --exclude leaves a column out."
             )
-        if has_gap.any():
-            self._n_gaps.update({source.names[columns[j]]: n_gaps[j] for j in n_gaps.nonzero()[0]})
-            self._drop(has_gap)
-        if not has_gap[-1] and source.ends_with_totals(X):
-            if not self.may_drop:
-                place, value = source.locate(self.n_rows - 1, columns[0])
-                raise ValueError(
-                    f"{source.title}, {place}: the row with {value!r} holds the totals of the "
-                    "rows above; delete it, or skip it with --drop-missing."
-                )
-            self._has_totals = True
-            self._drop(np.arange(self.n_rows) == self.n_rows - 1)
+        for j in gaps.by_column.nonzero()[0]:
+            self._n_gaps[self.source.names[columns[j]]] += gaps.by_column[j]
+        self._drop(gaps.in_row)
+
+    def reject_totals(self, X: Any, columns: list[int]) -> None:
+        if not (totals := self.source.totals_rows(X)):
+            return
+        if not self.may_drop:
+            place, value = self.source.locate(totals[0], columns[0])
+            raise ValueError(
+                f"{place}: the row with {value!r} holds the totals of the rows above; delete it, "
+                "or skip it with --drop-missing."
+            )
+        self._n_totals = len(totals)
+        self._drop(np.isin(np.arange(len(self.rows)), totals))
+
+    def check_some_remain(self) -> None:
+        if self.is_used is not None and not self.is_used.any():
+            raise ValueError(
+                f"{self.source.title}: --drop-missing leaves no rows; {self._worst_columns()}. "
+                "Leave such columns out with --exclude."
+            )
+
+    def mask(self, cut: slice) -> np.ndarray | None:
+        """Which rows within the cut are used, or None if all are."""
+        return None if self.is_used is None or self.is_used[cut].all() else self.is_used[cut]
 
     def notes(self) -> list[str]:
-        notes = ["dropped the last row, which holds totals"] if self._has_totals else []
+        files = f" of {self._n_totals} files" if self._n_totals > 1 else ""
+        notes = [f"dropped the last row{files}, which holds totals"] if self._n_totals else []
         return [*notes, self._worst_columns()] if self._n_gaps else notes

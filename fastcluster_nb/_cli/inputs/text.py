@@ -17,7 +17,8 @@ from .header import settle_top
 from .lines import BYTE_ORDER_MARK, SPACE, Record, TextFile, split_records, squeeze
 from .marks import ask_for_decimal, settle_decimal, settle_delimiter
 from .records import Layout
-from .tables import TableSource, is_text, parse_numbers
+from .source import NoRowsError, Source
+from .tables import TableBlock, is_text, parse_numbers
 from .totals import is_totals_row
 
 _FEWEST_BLOCK_BYTES = 1 << 20
@@ -42,7 +43,9 @@ def _without_empty_end(table: pa.Table) -> pa.Table:
     return table.slice(0, n_rows)
 
 
-class TextSource(TableSource):
+class TextSource(Source):
+    is_held = True
+
     def __init__(self, path: Path, layout: Layout) -> None:
         skip = layout.skip or 0
         if skip < 0:
@@ -53,7 +56,7 @@ class TextSource(TableSource):
         raw = self._file.first_lines(skip)
         lines = [line.removeprefix(BYTE_ORDER_MARK) for line in raw[skip:]]
         if not "".join(lines).strip():
-            raise ValueError(f"{path} is empty{f' after --skip {skip}' if skip else ''}.")
+            raise NoRowsError(f"{path} is empty{f' after --skip {skip}' if skip else ''}.")
         try:
             self._delimiter = settle_delimiter(lines, layout.delimiter, layout.decimal)
             records = list(split_records(lines, self._delimiter, skip))
@@ -65,6 +68,7 @@ class TextSource(TableSource):
 
         super().__init__(str(path), top.width, top.names)
         self._is_decimal_given = layout.decimal is not None
+        self._is_bare_header = top.n_records == len(records)
         self._n_lines_above = records[top.n_records - 1].last_line if top.n_records else skip
         self._n_bytes_above = len("".join(raw[: self._n_lines_above]).encode())
         self._first_kinds = [kind_of(row.cells[j] for row in rows) for j in range(top.width)]
@@ -140,7 +144,7 @@ class TextSource(TableSource):
     def _read_as_text(self) -> dict[int, Any]:
         stream = self._decoded()
         if not stream.size():
-            raise ValueError(f"{self.title} has no rows of data.")
+            return dict.fromkeys(range(len(self.names)), pa.chunked_array([], pa.string()))
         try:
             table = self._read(
                 stream,
@@ -152,6 +156,9 @@ class TextSource(TableSource):
             self._check_records()
             raise ValueError(f"{self.title}: {' '.join(str(error).split()):.200}") from error
         return dict(enumerate(_without_empty_end(table).columns))
+
+    def is_empty(self) -> bool:
+        return self._is_bare_header and next(self._records(), None) is None
 
     def load(self, as_numbers: list[int], as_cells: list[int]) -> int:
         self._columns = self._read_strictly(as_numbers, as_cells) or self._read_as_text()
@@ -171,24 +178,30 @@ class TextSource(TableSource):
             is_grouped = pc.match_substring_regex(cells, grouped)
             if not self._is_decimal_given and pc.any(is_grouped).as_py():
                 place, value = self.locate(int(to_numpy(is_grouped).argmax()), column)
-                raise ValueError(f"{self.title}, {place}: {ask_for_decimal(value)}")
+                raise ValueError(f"{place}: {ask_for_decimal(value)}")
             # Anywhere else the separator must spoil the number.
             spoiled = pc.replace_substring(cells, grouping, "?")
             cells = pc.if_else(is_grouped, pc.replace_substring(cells, grouping, ""), spoiled)
         return parse_numbers(pc.replace_substring(cells, ",", ".") if grouping == "." else cells)
 
-    def cells(self, columns: list[int]) -> pa.Table:
-        arrays = [self._columns[column] for column in columns]
-        return pa.Table.from_arrays(arrays, [self.names[column] for column in columns])
+    def blocks(self, columns: list[int], rows: range) -> Iterator[TableBlock]:
+        # The block shares the dictionary, so taking its matrix frees the columns.
+        yield TableBlock(self.names, self._columns, len(rows), self._parse)
 
-    def take_matrix(self, columns: list[int]) -> np.ndarray:
-        X = np.empty((len(self._columns[columns[0]]), len(columns)))
-        self._move_columns(X, {column: place for place, column in enumerate(columns)})
-        return X
+    def dtype(self, columns: list[int]) -> np.dtype:
+        return np.dtype(np.float64)
 
-    def ends_with_totals(self, X: np.ndarray) -> bool:
-        return is_totals_row(X, self._last_words)
+    def schema(self, columns: list[int]) -> pa.Schema:
+        return pa.schema((self.names[column], pa.string()) for column in columns)
+
+    def is_judged(self, column: int) -> bool:
+        return True
+
+    def totals_rows(self, X: Any) -> list[int]:
+        is_whole = isinstance(X, np.ndarray) and np.isfinite(X[-1]).all()
+        return [len(X) - 1] if is_whole and is_totals_row(X, self._last_words) else []
 
     def locate(self, row: int, column: int) -> tuple[str, str]:
         record = next(islice(self._records(), row, None), Record(0, 0, [""] * len(self.names)))
-        return f"line {record.first_line}, column {self.names[column]!r}", record.cells[column]
+        place = f"{self.title}, line {record.first_line}, column {self.names[column]!r}"
+        return place, record.cells[column]

@@ -13,7 +13,8 @@ Input = Annotated[
     str,
     typer.Argument(
         metavar="INPUT",
-        help="CSV, TSV or other text (also .gz), Parquet, .npy, FILE.npz:KEY or sample:digits. "
+        help="CSV, TSV or other text (also .gz), Parquet, .npy, FILE.npz:KEY, FILE.h5:/NAME, "
+        ".zarr or sample:digits. Shards as a quoted pattern, a folder of Parquet files or @LIST. "
         "For multiview, a TOML file of tasks and views.",
     ),
 ]

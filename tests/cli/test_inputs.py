@@ -72,10 +72,11 @@ def test_arrays_give_classes_weights_and_kept_columns(name):
         ("two.npz:c", "Its keys: 'a', 'b'"),
         ("two.npz:b", "allow_pickle=False"),
         ("sample:nothing", "choose from"),
-        (".", "a folder"),
+        ("empty", "a folder with no .parquet files"),
     ],
 )
 def test_what_cannot_be_read_is_named(name, cause):
+    Path("empty").mkdir()
     np.save("flat.npy", np.arange(9))
     np.save("words.npy", [["a"]])
     np.savez("two.npz", a=X, b=np.array([[{}]]))

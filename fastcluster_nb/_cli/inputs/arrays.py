@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _BLOCKS_PER_READ = 4  # Lets a library decode several chunks at once.
+_GROWTH = 8  # Of each read over the one before.
 _SHORTEST_MEAN_RUN = 8  # From here on, copying runs of columns is faster than `take`.
 
 
@@ -88,13 +89,15 @@ class ArraySource(Source):
         return self._shape[0]
 
     def _reads(self, rows: range, block_rows: int) -> Iterator[tuple[int, int]]:
-        """Spans of whole chunks, if memory allows. The first is short: it may be all that is used."""
+        """Spans of whole chunks, if memory allows. They start short, as few rows may be wanted."""
         unit, row_bytes = self._chunk_rows, len(self.names) * self._dtype.itemsize
         while unit > block_rows and not can_cache(4 * unit * row_bytes):
             unit = -(-unit // 2)
-        step = unit * max(1, _BLOCKS_PER_READ * block_rows // unit)
-        edges = range(rows.start - rows.start % unit + unit, rows.stop, step)
-        return pairwise(chain([rows.start], edges, [rows.stop]))
+        start, n_units, most_units = rows.start, 1, max(1, _BLOCKS_PER_READ * block_rows // unit)
+        while start < rows.stop:
+            stop = min((start // unit + n_units) * unit, rows.stop)
+            yield start, stop
+            start, n_units = stop, min(_GROWTH * n_units, most_units)
 
     def blocks(self, columns: list[int], rows: range) -> Iterator[ArrayBlock]:
         block_rows = max(1, BLOCK_CELLS // len(self.names))

@@ -18,7 +18,6 @@ class _Cursor:
         self._source, self._columns, self._dtype = source, columns, dtype
         self._blocks = source.blocks(columns, rows)
         self._held = range(rows.start, rows.start)
-        self.position = rows.start
 
     def reaches(self, row: int) -> bool:
         """Whether going on to the row decodes no more than starting again would."""
@@ -34,7 +33,7 @@ class _Cursor:
                     self._matrix = block.take_matrix(self._columns, self._dtype)
             part = self._matrix[start - self._held.start : stop - self._held.start]
             yield start, part
-            self.position = start = start + len(part)
+            start += len(part)
 
 
 class LazyMatrix:
@@ -54,7 +53,7 @@ class LazyMatrix:
         self._n_used_before = dropped - np.arange(len(dropped))  # For each dropped row.
         self.shape = len(rows) - len(dropped), len(columns)
         self.dtype = source.dtype(columns)
-        self._cursors: dict[bool, _Cursor] = {}
+        self._cursor: _Cursor | None = None
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -63,15 +62,13 @@ class LazyMatrix:
         return self._rows.start + row + int(self._n_used_before.searchsorted(row, "right"))
 
     def _parts(self, start: int, stop: int) -> Iterator[tuple[int, np.ndarray]]:
-        # A stray row has a cursor of its own, so that it does not cost a pass its place.
-        passing = self._cursors.get(False)
-        is_stray = stop - start == 1 and not (passing and passing.position == start)
-        cursor = self._cursors.pop(is_stray, None)  # One that fails is not put back.
+        # One cursor only, since a Parquet reader holds a page of every column.
+        cursor, self._cursor = self._cursor, None  # One that fails is not put back.
         if cursor is None or not cursor.reaches(start):
             cursor = _Cursor(self._source, self._columns, self.dtype, range(start, self._rows.stop))
         yield from cursor.read(start, stop)
         if stop < self._rows.stop:
-            self._cursors[is_stray] = cursor
+            self._cursor = cursor
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
@@ -80,17 +77,14 @@ class LazyMatrix:
         X = np.empty((len(wanted), self.shape[1]), self.dtype)
         if not wanted:
             return X
-        n_filled = 0
-        for start, part in self._parts(*self._source_span(wanted)):
+        first, last, n_filled = self._source_row(wanted[0]), self._source_row(wanted[-1]), 0
+        for start, part in self._parts(first, last + 1):
             if self._is_used is not None:
                 is_used = self._is_used[start - self._rows.start :][: len(part)]
                 part = part if is_used.all() else part[is_used]
             X[n_filled : n_filled + len(part)] = part
             n_filled += len(part)
         return X
-
-    def _source_span(self, rows: range) -> tuple[int, int]:
-        return self._source_row(rows[0]), self._source_row(rows[-1]) + 1
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

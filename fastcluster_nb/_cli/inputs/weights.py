@@ -39,9 +39,8 @@ def read_weights(text: str, n_rows: int, rows: range) -> Weights:
         raise ValueError(f"--weights: {text} has {n_weights} weights for {n_rows} input rows.")
     weights = Weights(source, 0, rows)
     if source.is_held:
-        weights.values[:] = next(source.blocks([0], range(n_rows))).numbers(0)[
-            rows.start : rows.stop
-        ]
+        whole = next(source.blocks([0], range(n_rows)))
+        weights.values[:] = whole.numbers(0)[rows.start : rows.stop]
     else:
         for block, place in placed_blocks(source, [0], rows):
             weights.add(block, place)

@@ -19,9 +19,13 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def attempt(capsys, monkeypatch, tmp_path):
-    """Runs a command line in an empty folder."""
+def folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def attempt(capsys, folder):
+    """Runs a command line in an empty folder."""
     return lambda line: Outcome(run(shlex.split(line)), *capsys.readouterr())
 
 

@@ -11,24 +11,18 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_iris
 
-from fastcluster_nb._cli.inputs import Selection, files_of, open_source
+from fastcluster_nb._cli.inputs import files_of
 
 from ..helpers import output_of, start_python
+from .inputs import read, write_parquet
+
+pytestmark = pytest.mark.usefixtures("folder")
 
 X = np.column_stack([np.arange(8), np.arange(8) % 2, np.arange(8) ** 2]).astype(np.float32)
 
 
-@pytest.fixture(autouse=True)
-def folder(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-
-def read(text, **flags):
-    return open_source(text).read(Selection(**flags))
-
-
 def read_parquet(table, **flags):
-    pq.write_table(pa.table(table), "t.parquet", row_group_size=2)
+    write_parquet("t.parquet", table, row_group_size=2)
     return read("t.parquet", **flags)
 
 

@@ -15,7 +15,7 @@ def open_file(
 ) -> Source:
     path, suffix = file.path, file.suffix
     mode = 0 if str(path) == "-" else path.stat().st_mode
-    if suffix == ".zarr":
+    if file.is_zarr:
         return open_zarr(file, may_be_flat)
     if not stat.S_ISREG(mode):
         kind = "a folder" if path.is_dir() else "a pipe or a device"

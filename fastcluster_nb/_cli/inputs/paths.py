@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 HDF5_SUFFIXES = ".h5", ".hdf5", ".hdf"
 PARQUET_SUFFIXES = ".parquet", ".pq", ".parq"
+_ZARR_MARKS = "zarr.json", ".zarray", ".zgroup"
 _KEYED = re.compile(rf"(.+(?:\.npz|\.zarr|{'|'.join(map(re.escape, HDF5_SUFFIXES))})/?):(.+)", re.I)
 
 
@@ -17,6 +18,10 @@ class File(NamedTuple):
     @property
     def suffix(self) -> str:
         return self.path.suffix.lower()
+
+    @property
+    def is_zarr(self) -> bool:
+        return self.suffix == ".zarr" or any((self.path / name).exists() for name in _ZARR_MARKS)
 
 
 def split_key(text: str, folder: Path = Path()) -> File:
@@ -37,7 +42,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _expand(file: File) -> list[File]:
-    if file.suffix == ".zarr" or not file.path.is_dir():
+    if not file.path.is_dir() or file.is_zarr:
         return [file]
     inside = (path.relative_to(file.path) for path in file.path.rglob("*"))
     paths = [
@@ -90,5 +95,5 @@ def files_of(text: str) -> list[Path]:
     except (ValueError, OSError):
         files = [split_key(text)]
     paths = [file.path for file in files]
-    paths += (path for file in files if file.suffix == ".zarr" for path in file.path.rglob("*"))
+    paths += (path for file in files if file.is_zarr for path in file.path.rglob("*"))
     return [list_path, *paths] if (list_path := _list_path(text)) else paths

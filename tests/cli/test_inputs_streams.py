@@ -46,8 +46,9 @@ def save(name, X):
     elif name == "X.csv":
         np.savetxt(name, X, "%g", ",", header="a,b,c,d,e")
     elif name.endswith(".h5"):
+        is_chunked = name == "X.h5"
         with h5py.File(name, "w") as file:
-            file.create_dataset("X", data=X, chunks=(17, 2) if name == "X.h5" else None)
+            file.create_dataset("X", data=X, chunks=(min(11, len(X)), 2) if is_chunked else None)
     elif name == "X.zarr":
         zarr.create_array(name, data=X, chunks=(70, 5))
     elif name == "X.parquet":
@@ -124,7 +125,7 @@ def test_a_pass_decodes_each_chunk_once(decoded):
         X[start : start + 5]
     starts, stops = zip(*decoded, strict=True)
     assert (*starts, N) == (0, *stops)
-    assert not any(start % 17 for start in starts)
+    assert not any(start % 11 for start in starts)
 
 
 @pytest.mark.parametrize("name", ["flat.h5", "X.parquet"])

@@ -14,7 +14,8 @@ Input = Annotated[
     typer.Argument(
         metavar="INPUT",
         help="CSV, TSV or other text (also .gz), Parquet, .npy, FILE.npz:KEY, FILE.h5:/NAME, "
-        "zarr, shards as a quoted pattern or @LIST, or sample:digits. For multiview, a TOML file of tasks and views.",
+        ".zarr or sample:digits. Shards as a quoted pattern, a folder of Parquet files or @LIST. "
+        "For multiview, a TOML file of tasks and views.",
     ),
 ]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that --model or save wrote.")]

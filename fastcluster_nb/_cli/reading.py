@@ -7,8 +7,8 @@ import numpy as np
 from .._base.external import ExternalMatrix, is_external
 from .._engine.ranks import ALONE, Ranks
 from .inputs import Dataset, Layout, Selection, Source, open_source
+from .inputs.names import listing
 from .options import Reading
-from .text import listing
 
 
 class Columns(TypedDict):

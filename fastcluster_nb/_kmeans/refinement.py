@@ -54,9 +54,10 @@ def _find_partners(
     """The cluster whose merging with this one adds least to the inertia (Ward's cost), and that."""
     partner, least = task, np.inf
     for j in range(len(centers)):
-        together = weights[task] + weights[j]
-        share = weights[j] / together if together > 0 else 0.0
-        cost = weights[task] * share * sq_distance(centers, task, centers, j)
+        # Both of a pair get the same bits, so rounding does not decide which of them survives.
+        light, heavy = min(weights[task], weights[j]), max(weights[task], weights[j])
+        share = heavy / (light + heavy) if heavy > 0 else 0.0
+        cost = light * share * sq_distance(centers, task, centers, j)
         if cost < least and j != task:
             partner, least = j, cost
     partners[task], costs[task] = partner, least

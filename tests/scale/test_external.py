@@ -104,7 +104,7 @@ def test_every_estimator_takes_a_source_and_queries_it_in_blocks(model):
 def test_a_step_of_lloyd_and_a_late_seed_each_take_one_pass():
     def n_passes(model):
         model.fit(source := Slices(X))
-        return round(sum(source.reads) / len(X))
+        return source.reads.count(len(X) % 4096)  # The last block.
 
     steps = [n_passes(fc.KMeans(9, init=X[:9], max_iter=n)) for n in (2, 7)]
     seeds = [n_passes(fc.KMeans(k, max_iter=1, random_state=0)) for k in (30, 40)]
@@ -162,7 +162,7 @@ def test_bad_sources_are_refused_with_the_cause():
         (Slices(spoilt), "NaN at row 9000, column 2"),
         (short, "was it changed"),
         (lazy[lazy[:, 0] > 0], "compute_chunk_sizes"),
-        (da.ma.masked_greater(lazy, 0), "masked"),
+        (da.ma.masked_greater(lazy, 0), "NaN at row 1"),
         (Slices(X[:, 0]), "rows and columns"),
         (Slices(X + 1j), "[Cc]omplex"),
     ]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from .. import plot
@@ -20,7 +21,7 @@ _DOTS_PER_INCH = 120
 def _draw_rows(findings: Findings, ax: Any) -> None:
     model, part, labels = findings.model, findings.part, findings.labels
     if part.task is not None:
-        plot.clusters(None, findings.embedding, labels, ax=ax)
+        plot.clusters(None, np.asarray(findings.embedding), labels, ax=ax)
         ax.set_title(part.task, parse_math=False)
         return
     suffix = " (standardized)" if findings.scaler else ""

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 from .._base.labels import places_among
-from .._selection.scores import count_parameter, is_mixture, takes_features
+from .._selection.scores import centers_of, count_parameter, is_mixture, takes_features
 from .reading import Part
 
 _SLAB_CELLS = 1 << 22
@@ -42,11 +42,6 @@ class Clusters(NamedTuple):
     sizes: np.ndarray
     central_rows: np.ndarray  # -1 for an empty cluster.
     centers: np.ndarray | None  # In the input's units. None for a precomputed matrix.
-
-
-def centers_of(model: Any) -> np.ndarray | None:
-    names = "cluster_centers_", "means_", "prototypes_"
-    return next((getattr(model, name) for name in names if hasattr(model, name)), None)
 
 
 def _by_slabs(function: Callable[[Any, slice], np.ndarray], X: Any, width: int) -> np.ndarray:

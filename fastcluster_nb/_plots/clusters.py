@@ -108,7 +108,7 @@ def _name_axes(ax: Axes, plane: Plane, names: list[Any], kind: str) -> None:
 
 def _draw_model(ax: Axes, model: Any, table: Any, plane: Plane, colouring: _Colouring) -> bool:
     """Returns whether there are centres that stand for clusters."""
-    centers = landmarks.centers_of(model, table)
+    centers = landmarks.centers_among(model, table)
     are_directions = isinstance(model, MeansClusterer) and model.metric == "cosine"
     if centers is None or (are_directions and not colouring.are_own):
         return False

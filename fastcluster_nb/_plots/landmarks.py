@@ -6,16 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
+from .._selection.scores import centers_of
 from .style import MOST_NAMED
 
 _DEVIATIONS = 2
 
 
-def centers_of(model: Any, X: Any) -> np.ndarray | None:
+def centers_among(model: Any, X: Any) -> np.ndarray | None:
     """In the coordinates of `X`."""
-    for name in "cluster_centers_", "means_", "prototypes_":
-        if getattr(model, name, None) is not None:
-            return np.asarray(getattr(model, name))
+    if (centers := centers_of(model)) is not None:
+        return centers
     for name in "medoid_indices_", "center_indices_":  # X is then a matrix of distances.
         if hasattr(model, name) and X.shape[0] == X.shape[1]:
             return X[getattr(model, name)]

@@ -52,6 +52,12 @@ def labels_of(model: Any, X: Any) -> np.ndarray:
     return model.labels_ if hasattr(model, "labels_") else model.predict(X)
 
 
+def centers_of(model: Any) -> np.ndarray | None:
+    """The model's centres, means or prototypes; None if it has none in the space of features."""
+    names = "cluster_centers_", "means_", "prototypes_"
+    return next((getattr(model, name) for name in names if hasattr(model, name)), None)
+
+
 def _rescaling(model: Any) -> Callable[[np.ndarray], np.ndarray] | None:
     """The map to coordinates in which the model's distance is Euclidean, if it needs one."""
     if hasattr(model, "_units"):  # Subtractive and mountain clustering.

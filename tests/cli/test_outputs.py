@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyarrow import parquet
@@ -29,7 +30,8 @@ SCORES = {
 
 
 def read(name):
-    return pd.read_csv(name, dtype={"id": str, "central_id": str}, float_precision="round_trip")
+    options = pyarrow.csv.ConvertOptions(column_types={"id": "string", "central_id": "string"})
+    return pyarrow.csv.read_csv(name, convert_options=options).to_pandas()
 
 
 def cells(name):

@@ -93,6 +93,19 @@ def test_cosine_centres_lie_among_their_unit_rows(ax):
     assert_allclose(ax.collections[1].get_offsets(), means)
 
 
+def test_other_rows_get_their_own_labels(ax):
+    model = fc.KMeans(3, random_state=0).fit(PETALS)
+    assert_dots(plot.clusters(model, PETALS[::-1], ax=ax), PETALS, COLOURS[model.labels_])
+
+
+@pytest.mark.parametrize("kind", [fc.KMedoids, fc.DensityPeaks])
+def test_distances_are_drawn_to_scale(ax, kind):
+    model = kind(3, metric="precomputed").fit(distances := cdist(PETALS, PETALS))
+    dots, centers = (c.get_offsets() for c in plot.clusters(model, distances, ax=ax).collections)
+    rows = model.medoid_indices_ if kind is fc.KMedoids else model.center_indices_
+    assert_allclose(np.sort(cdist(centers, dots)), np.sort(distances[rows]), atol=1e-9)
+
+
 def test_one_feature(ax):
     model = fc.KMeans(3, random_state=0).fit(PETALS[:, :1])
     plot.clusters(model, PETALS[:, :1], ax=ax)
@@ -177,6 +190,13 @@ def test_decision_graph(ax):
         assert_array_equal(text.xy, graph[int(text.get_text())])
 
 
+def test_centres_that_are_close_all_get_their_numbers(ax):
+    rows = np.array([[0], [1], [2], [10], [11], [12], [20], [21], [22], [99]])
+    model = fc.DensityPeaks(3, cutoff=1.5).fit(rows)
+    plot.decision_graph(model, row_numbers=100 + np.arange(10), ax=ax)
+    assert set(texts(ax.texts[:3])) == {"101", "104", "107"}
+
+
 def test_silhouette(ax):
     expected = silhouette_samples(X, Y)
     assert len(plot.silhouette(X, Y, ax=ax).patches) == 3
@@ -227,6 +247,7 @@ def test_refusals(ax):
     for message, draw in {
         "no record": lambda: plot.convergence(model, ax=ax),
         "Only DensityPeaks": lambda: plot.decision_graph(fc.KMeans(), ax=ax),
+        "had 150 rows": lambda: plot.decision_graph(model, row_numbers=[1], ax=ax),
         "labels must be given": lambda: plot.clusters(None, X, ax=ax),
         "labels has shape": lambda: plot.clusters(None, X, Y[1:], ax=ax),
         "2 features": lambda: plot.clusters(model, PETALS, ax=ax),

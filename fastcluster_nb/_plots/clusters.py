@@ -17,7 +17,7 @@ from .._selection.sampling import NOISE, as_labels
 from .._selection.scores import is_mixture, is_multiview, takes_features
 from . import landmarks
 from .dots import draw_dots
-from .plane import Plane, cells_per_row, choose_plane, sample_rows
+from .plane import Form, Plane, cells_per_row, choose_plane, sample_rows
 from .style import GREY, LITERAL, MOST_NAMED, add_key, axes_or_new, colours_of, name_rows, shown
 
 _PART_CELLS, _PART_ROWS = 1 << 20, 1 << 17
@@ -67,7 +67,7 @@ def _check_labels(model: Any, X: Any, labels: Any, n: int) -> np.ndarray:
         return as_labels(labels, n)
     if model is None or is_multiview(model):
         raise ValueError("labels must be given, unless model is fitted to one table.")
-    if hasattr(model, "predict") and len(getattr(model, "labels_", ())) != n:
+    if hasattr(model, "predict"):
         return model.predict(X)
     return as_labels(model.labels_, n) if hasattr(model, "labels_") else np.zeros(n, np.int8)
 
@@ -94,12 +94,18 @@ def _check_table(model: Any, X: Any, feature_names: Any) -> tuple[Any, list[Any]
     return data.array, list(feature_names), "distances" if is_matrix else ""
 
 
+def _percentage(share: float) -> str:
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
 def _name_axes(ax: Axes, plane: Plane, names: list[Any], kind: str) -> None:
     titles = [shown(name) for name in names[:2]]
-    if plane.shares is not None:
-        of = f" of the {kind}" if kind else " of the unit rows" if plane.is_unit else ""
+    if plane.form == "distances":
+        titles = [f"Axis {number} of classical scaling" for number in (1, 2)]
+    elif plane.shares is not None:
+        of = f" of the {kind}" if kind else " of the unit rows" if plane.form == "angles" else ""
         titles = [
-            f"Principal axis {number}{of} ({share:.1%} of variance)"
+            f"Principal axis {number}{of} ({_percentage(share)} of variance)"
             for number, share in enumerate(plane.shares, 1)
         ]
     for axis, title in zip((ax.xaxis, ax.yaxis), titles, strict=False):
@@ -151,7 +157,7 @@ def clusters(
         For LLE and eigenmaps, `embedding_` is drawn in place of `X`.
     X : array or sparse matrix of shape (n_samples, n_features)
     labels : array of shape (n_samples,), optional
-        Numbers or strings. By default `labels_` if it is as long as `X`, and else `predict(X)`.
+        Numbers or strings. By default `predict(X)`, or `labels_` if the model cannot predict.
     feature_names : sequence of length n_features, optional
         By default those of `X` or of the model.
     ax : matplotlib Axes, optional
@@ -176,7 +182,9 @@ def clusters(
     step = min(_PART_ROWS, 1 + _PART_CELLS // cells_per_row(table))
     parts = [slice(start, start + step) for start in range(0, n, step)]
     colouring = _Colouring(model, _check_labels(model, X, labels, n), parts)
-    plane = choose_plane(table, kind == "" and getattr(model, "metric", None) == "cosine")
+    is_angular = kind == "" and getattr(model, "metric", None) == "cosine"
+    form: Form = "distances" if kind == "distances" else "angles" if is_angular else "features"
+    plane = choose_plane(table, form)
 
     def places_of(part: slice) -> np.ndarray:
         places = plane.project(table[part])

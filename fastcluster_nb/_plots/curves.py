@@ -25,6 +25,7 @@ _RECORDS = {
     "sq_moves_": ("Epoch", "Largest squared move, relative", True),
 }
 _MOST_MARKED = 60
+_MOST_DECADES = 9  # That get a tick.
 
 
 def _rounded(value: float) -> str:
@@ -130,9 +131,11 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     if vanishes and values.all():
         ax.set_yscale("log")
     elif vanishes and values.any():  # A last step often moves nothing, which has no logarithm.
-        floor = 10 ** np.floor(np.log10(values[values > 0].min()))
-        ax.set_yscale("symlog", linthresh=floor, linscale=0.5)
-        ax.set_ylim(-floor / 4, 2 * values.max())
+        least, most = np.floor(np.log10([values[values > 0].min(), values.max()]))
+        stride = 1 + (most - least) // _MOST_DECADES
+        ax.set_yscale("symlog", linthresh=10**least, linscale=0.5 * stride)
+        ax.set_yticks([0, *10 ** np.arange(least, most + 1, stride)])
+        ax.set_ylim(-(10**least) / 4, 2 * values.max())
     outcome = "Converged" if model.converged_ else "Stopped"
     ax.set_title(f"{outcome} at {step.lower()} {len(values):,}", size="medium")
     ax.set_ylabel(quantity)

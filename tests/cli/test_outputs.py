@@ -1,7 +1,9 @@
 import csv
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -161,7 +163,14 @@ def test_sparse_rows_and_precomputed_distances(command, iris):
     assert_allclose(read("l.csv")["distance"], cdist(iris, iris[medoids]).min(axis=1))
 
 
-@pytest.mark.parametrize("line", ["fit density-peaks", "select gmm --k 1:3", "fit lle"])
+def test_the_decision_graph_counts_rows_as_the_file_does(command, iris):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        command("fit density-peaks holes.csv --drop-missing --center-indices 7,126 --plot p.svg")
+    texts = {text.text for text in ElementTree.parse("p.svg").iterfind(".//{*}text")}
+    assert {"7", "126"} <= texts
+
+
+@pytest.mark.parametrize("line", ["select gmm --k 1:3", "fit lle"])
 def test_plots(command, iris, line):
     command(f"{line} iris.csv --class-column species --plot p.png")
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")

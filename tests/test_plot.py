@@ -18,7 +18,7 @@ from sklearn.preprocessing import normalize
 
 import fastcluster_nb as fc
 from fastcluster_nb import plot
-from fastcluster_nb._plots.style import GREY, colours_of
+from fastcluster_nb._plots.style import GREY, colours_of, paled
 
 X, Y = load_iris(return_X_y=True)
 PETALS = np.ascontiguousarray(X[:, 2:])
@@ -78,6 +78,12 @@ def test_two_features(ax):
     assert texts(ax.texts) == ["0", "1", "2"]
 
 
+def test_centres_that_coincide_share_a_label(ax):
+    model = fc.KMeans(3, random_state=0).fit(PETALS)
+    model.cluster_centers_[2] = model.cluster_centers_[0] + 0.01
+    assert texts(plot.clusters(model, PETALS, model.labels_, ax=ax).texts) == ["0, 2", "1"]
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: X + 1e7])
 def test_principal_axes(ax, form):
     plot.clusters(None, form(X), Y, ax=ax)
@@ -128,15 +134,16 @@ def test_ellipses(ax, kind):
         assert_allclose(root @ root.T, expected, atol=1e-9)
 
 
-def test_noise_and_halo_are_grey(ax):
+def test_noise_is_grey_and_the_halo_pale(ax):
     plot.clusters(None, PETALS, Y - 1, ax=ax)
     assert_dots(ax, PETALS, np.array([GREY, *COLOURS])[Y])
     assert texts(ax.get_legend().texts) == ["0", "1", "noise"]
     ax.clear()
     model = fc.DensityPeaks(3, cutoff=0.4).fit(PETALS)
     plot.clusters(model, PETALS, ax=ax)
-    assert_dots(ax, PETALS, np.where(model.halo_[:, None], GREY, COLOURS[model.labels_]))
-    assert texts(ax.get_legend().texts) == ["halo"]
+    own = COLOURS[model.labels_]
+    assert_dots(ax, PETALS, np.where(model.halo_[:, None], paled(own), own))
+    assert texts(ax.get_legend().texts) == ["core", "halo"]
 
 
 def test_names_stay_text(ax):

@@ -105,13 +105,13 @@ def _compare(
 def _warmup(
     running: Running,
     algorithms: Annotated[
-        list[str] | None, typer.Argument(metavar="[ALGORITHM]...", help="By default all.")
+        list[str] | None, typer.Argument(metavar="ALGORITHM", help="By default all.")
     ] = None,
     dtype: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="float32 or float64; by default both.")
     ] = None,
     metric: Annotated[
-        str, typer.Option(metavar="NAME", help="For the algorithms that take one.")
+        str, typer.Option(metavar="NAME", help="For the algorithms that have it.")
     ] = "euclidean",
 ) -> None:
     """Fill the compile cache, as for a container image or before a job array."""

@@ -6,14 +6,16 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .algorithms import ALGORITHMS, MULTIVIEW
 from .text import print_table
 
 # Objectives of one name can be compared if these agree too.
-_DEFINING_PARAMETERS = "metric", "p", "m", "covariance_type"
+_DEFINING_PARAMETERS = "m", "covariance_type"
 
 
 class _Run(NamedTuple):
     data: str
+    metric: str  # Of its silhouette and its objective.
     k: int
     definition: str | None  # Of its objective.
     merit: float | None  # That objective, signed so that higher is better.
@@ -21,11 +23,20 @@ class _Run(NamedTuple):
     row: dict[str, Any]
 
 
+def _metric_of(algorithm: str, parameters: dict[str, Any]) -> str:
+    if parameters.get("rule") == "gmlvq":
+        return "learned"
+    if algorithm != MULTIVIEW.name and not ALGORITHMS[algorithm].has_units:
+        return "scaled"
+    metric, p = parameters.get("metric", "euclidean"), parameters.get("p")
+    return metric if p is None else f"{metric} {p:g}"
+
+
 def _read(path: Path) -> _Run:
     try:
         report = json.loads(path.read_bytes())
         algorithm, objective, k = report["algorithm"], report["objective"], report["n_clusters"]
-        definition = merit = None
+        metric, definition, merit = _metric_of(algorithm, report["parameters"]), None, None
         if objective and k:
             settings = [report["parameters"].get(name) for name in _DEFINING_PARAMETERS]
             definition = repr([objective["name"], algorithm == "kmedoids", settings])
@@ -33,6 +44,7 @@ def _read(path: Path) -> _Run:
         row = {
             "report": str(path),
             "data": report["input"],
+            "metric": metric,
             "algorithm": algorithm,
             "k": k,
             "seed": report["seed"],
@@ -42,10 +54,12 @@ def _read(path: Path) -> _Run:
             "seconds": round(report["seconds"]["fit"], 3),
         }
         return _Run(
-            report["fingerprint"], int(k or 0), definition, merit, report["silhouette"], row
+            report["fingerprint"], metric, int(k or 0), definition, merit, report["silhouette"], row
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path} is not a report of fastcluster-nb: {error!r}") from error
+        raise ValueError(
+            f"{path} is not a report of fastcluster-nb, as --report writes."
+        ) from error
 
 
 def _mark_best(runs: list[_Run]) -> None:
@@ -69,12 +83,13 @@ def compare(paths: list[Path]) -> None:
             "which are numbered under data. Each has its own best.",
             stacklevel=1,
         )
-    runs.sort(key=lambda run: (numbers[run.data], run.k))
-    for _, group in itertools.groupby(runs, lambda run: (run.data, run.k)):
+
+    def contest(run: _Run) -> tuple[int, str, int]:
+        return numbers[run.data], run.metric, run.k
+
+    runs.sort(key=contest)
+    for _, group in itertools.groupby(runs, contest):
         _mark_best(list(group))
-    for run in runs:
-        if len(numbers) > 1:
-            run.row["data"] = f"{numbers[run.data]}: {run.row['data']}"
-        else:
-            del run.row["data"]
-    print_table([run.row for run in runs])
+    is_shown = {"data": len(numbers) > 1, "metric": len({run.metric for run in runs}) > 1}
+    rows = (run.row | {"data": f"{numbers[run.data]}: {run.row['data']}"} for run in runs)
+    print_table([{name: row[name] for name in row if is_shown.get(name, True)} for row in rows])

@@ -52,7 +52,7 @@ def _dominance(findings: Findings) -> list[str]:
         return []
     return [
         f"column {dataset.columns[variances.argmax()]} holds "
-        f"{variances.max() / variances.sum():.1%} of the variance, and so dominates distances; "
+        f"{np.floor(1000 * variances.max() / variances.sum()) / 1000:.1%} of the variance, and so dominates distances; "
         "consider --standardize"
     ]
 

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from .._base.parameters import check_choice
+from .._distances.catalogue import check_named_metric
 from .._engine.cache import cache_folders
+from .._engine.sweep import FAILED, QUEUE_SLOTS, _run_parallel
 from .._engine.threads import choose_threads
+from .._kmeans.base import MeansClusterer
 from .._selection.scores import count_parameter, labels_of, sampled_silhouette
 from .._selection.search import select_k
 from .algorithms import ALGORITHMS, MULTIVIEW, Algorithm
@@ -25,16 +28,17 @@ from .text import print_facts
 # Rows, features and clusters. Kernels are chosen by shape: for few rows, for trees, and for tiles.
 _SHAPES = (300, 3, 3), (20_000, 2, 128), (20_000, 8, 128), (6000, 100, 256)
 _MOST_GRID_FEATURES = 3
+_ON_THE_GLOBE = "haversine", "great_circle"  # Their rows are a latitude and a longitude.
 _MOST_COSTLY_CLUSTERS = 8  # Where each takes an eigenvector or a covariance matrix.
 _MOST_PROCESSES = 16  # Each takes half a gigabyte.
 
 
 def _exercise(algorithm: Algorithm, model: Any, X: np.ndarray) -> None:
     if algorithm is MULTIVIEW:
-        model.fit({"only": X}).predict({"only": X[:99] + 1})
+        model.fit({"only": X}).predict({"only": X[:99] / 2})
         return
     model.fit(X, X[:, 0] > 0)
-    for rows in X, X[:99] + 1:
+    for rows in X, X[:99] / 2, X[:999] / 2:  # Fitted rows, and few and many new ones.
         for method in "predict", "transform":
             if hasattr(model, method):
                 getattr(model, method)(rows)
@@ -45,9 +49,15 @@ def _exercise(algorithm: Algorithm, model: Any, X: np.ndarray) -> None:
         sampled_silhouette(model, X, findings.labels)
 
 
+def _compile_the_pool() -> None:
+    """With no tasks, since a fit would not reach it if this machine has one core."""
+    _run_parallel(np.zeros(FAILED + 1, np.int64), np.empty((1, QUEUE_SLOTS), np.int64), 0, 0)
+
+
 def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
     algorithm, started, generator = ALGORITHMS[name], time.perf_counter(), np.random.default_rng(0)
     warnings.simplefilter("ignore")
+    _compile_the_pool()
     for (n, d, k), n_init in zip(_SHAPES, (10, 1, 1, 1), strict=True):
         if name == "mountain" and d > _MOST_GRID_FEATURES:
             continue
@@ -55,7 +65,17 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
             k = min(k, _MOST_COSTLY_CLUSTERS)
         X = (generator.standard_normal((n, d)) + generator.integers(4, size=(n, 1))).astype(dtype)
         model = algorithm.make(n_jobs=n_threads)
-        wanted = {"metric": metric, "max_iter": 20, "n_init": n_init, "random_state": 0}
+        wanted: dict[str, Any] = {
+            "max_iter": 20,
+            "n_init": n_init,
+            "refine": True,
+            "random_state": 0,
+        }
+        if hasattr(model, "metric") and (
+            metric == "cosine" or not isinstance(model, MeansClusterer)
+        ):
+            wanted["metric"] = metric
+            X = X[:, :2] / 10 if metric in _ON_THE_GLOBE else X
         wanted[count_parameter(model) or ""] = k
         model.set_params(**{p: wanted[p] for p in wanted.keys() & model.get_params()})
         _exercise(algorithm, model, X)
@@ -69,6 +89,7 @@ def warm_up(names: list[str], dtypes: list[str], metric: str, running: Running) 
         check_choice("ALGORITHM", name, tuple(ALGORITHMS))
     for dtype in dtypes:
         check_choice("--dtype", dtype, ("float32", "float64"))
+    check_named_metric(metric, None)
     if not any(map(can_write_in, cache_folders())):
         raise ValueError("The compile cache is off or cannot be written; set NUMBA_CACHE_DIR.")
     jobs, n_threads = list(itertools.product(names, dtypes)), choose_threads(running.threads).number

@@ -18,7 +18,17 @@ from .._selection.scores import is_mixture, is_multiview, takes_features
 from . import landmarks
 from .dots import draw_dots
 from .plane import Form, Plane, cells_per_row, choose_plane, sample_rows
-from .style import GREY, LITERAL, MOST_NAMED, add_key, axes_or_new, colours_of, name_rows, shown
+from .style import (
+    GREY,
+    LITERAL,
+    MOST_NAMED,
+    add_key,
+    axes_or_new,
+    colours_of,
+    name_rows,
+    paled,
+    shown,
+)
 
 _PART_CELLS, _PART_ROWS = 1 << 20, 1 << 17
 _STRIP_HEIGHT = 0.6  # With one feature, each cluster's rows are scattered over a strip.
@@ -48,7 +58,7 @@ class _Colouring:
     def colours_of(self, part: slice) -> np.ndarray:
         colours = self.colours.take(self.codes_of(part), axis=0)
         if self._halo is not None:
-            colours[self._halo[part]] = GREY
+            colours[self._halo[part]] = paled(colours[self._halo[part]])
         return colours
 
     def key(self, has_centers: bool, has_strips: bool) -> list[tuple[Any, Any]]:
@@ -58,7 +68,8 @@ class _Colouring:
         if not is_explained and 1 < len(self.names) <= MOST_NAMED:
             entries += zip(self.names[~self._is_noise], self.colours[~self._is_noise], strict=True)
         entries += [("noise", GREY)] if self._is_noise.any() else []
-        entries += [("halo", GREY)] if self._halo is not None and self._halo.any() else []
+        if self._halo is not None and self._halo.any():
+            entries += [("core", self.colours[0]), ("halo", paled(self.colours[0]))]
         return entries
 
 
@@ -148,8 +159,8 @@ def clusters(
     """Draw the rows in their clusters' colours, with the model's centres.
 
     More than two features are projected on their principal axes, and more than 50,000 rows are
-    binned into an image. Noise (-1) and the halo are grey. A mixture's ellipses are at two standard
-    deviations.
+    binned into an image. Noise (-1) is grey, and the halo is pale. A mixture's ellipses are at two
+    standard deviations.
 
     Parameters
     ----------

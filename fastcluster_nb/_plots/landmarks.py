@@ -10,6 +10,8 @@ from .._selection.scores import centers_of
 from .style import MOST_NAMED
 
 _DEVIATIONS = 2
+_NUMBER_SIZE = 0.02  # As a share of the axes.
+_SHARED_DISC = {"boxstyle": "round,pad=0.4", "facecolor": "white", "linewidth": 0.8}
 
 
 def centers_among(model: Any, X: Any) -> np.ndarray | None:
@@ -50,9 +52,15 @@ def draw_centers(ax: Axes, places: np.ndarray, numbers: np.ndarray) -> None:
         ax.scatter(x, y, s=np.clip(1500 / len(places), 2, 12), c="black", lw=0, zorder=3)
         return
     ax.scatter(x, y, s=150, c="white", edgecolors="black", lw=0.8, alpha=0.9, zorder=3)
-    for number, (x, y) in zip(numbers, places, strict=True):
-        if np.isfinite(x):
-            ax.text(x, y, str(number), ha="center", va="center_baseline", size=7, c="black")
+    is_left = np.isfinite(x)
+    while is_left.any():  # Numbers that would overprint each other share a label.
+        place = places[is_left.argmax()]
+        is_near = is_left & (np.abs(places - place) <= _NUMBER_SIZE * ax.dataLim.size).all(axis=1)
+        text = ax.text(place[0], place[1], ", ".join(map(str, numbers[is_near])), size=7, c="black")
+        text.set(
+            ha="center", va="center_baseline", bbox=_SHARED_DISC if is_near.sum() > 1 else None
+        )
+        is_left &= ~is_near
 
 
 def draw_prototypes(ax: Axes, places: np.ndarray, colours: np.ndarray) -> None:

@@ -36,6 +36,10 @@ def colours_of(names: np.ndarray) -> np.ndarray:
     return colours
 
 
+def paled(colours: np.ndarray) -> np.ndarray:
+    return 0.65 + 0.35 * colours
+
+
 def shown(name: Any) -> str:
     text = " ".join(str(name).split())
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"

@@ -58,10 +58,10 @@ def _check_k_values(k_values: Any, n_rows: int, criterion: str) -> list[int]:
     for k in k_values:
         counts.add(check_count("Each of k_values", k))
         if k > n_rows:
-            raise ValueError(f"k_values has {k}, but X has only {n_rows} rows.")
+            raise ValueError(f"k cannot be {k}, since there are only {n_rows} rows.")
     least = 1 if criterion == "bic" else 2
     if max(counts, default=0) < least:
-        raise ValueError(f"For {criterion}, k_values needs a number of at least {least}.")
+        raise ValueError(f"Choosing by {criterion} needs a k of at least {least}.")
     return sorted(counts)
 
 

@@ -59,7 +59,8 @@ def test_a_saved_model_forgets_the_job_s_threads(command, iris):
         ("recenter peaks.npz iris.csv --model peaks.npz", "overwrite"),
         ("recenter peaks.npz holes.csv --drop-missing", "148 rows"),
         ("recenter peaks.npz iris.csv --columns b,a,c,d", "not hold the fitted rows"),
-        ("compare iris.csv", "not a report"),
+        ("compare means.npz", "not a report of fastcluster-nb, as --report writes.\n"),
+        ("warmup kmedoids --metric precomputed", "metric must be"),
         ("select kmeans iris.csv --k 5:2", "--k must be"),
         ("select kmeans iris.csv --k 2:3 --criterion bic", "criterion"),
     ],
@@ -96,6 +97,8 @@ def test_compare_marks_the_best_for_each_k_among_runs_that_are_alike(command, ir
     runs = {
         "stuck": "kmeans --n-clusters 3 --init bad.npy --max-iter 1",
         "good": "kmeans --n-clusters 3",
+        "cosine": "kmeans --n-clusters 3 --metric cosine",
+        "ranges": "subtractive --n-clusters 2",
         "scaled": "kmeans --n-clusters 3 --standardize",
         "early": "gmm --n-components 4 --max-iter 1 --random-state 0",
         "late": "gmm --n-components 4 --random-state 0",
@@ -110,6 +113,8 @@ def test_compare_marks_the_best_for_each_k_among_runs_that_are_alike(command, ir
         "good": "objective",
         "late": "objective",
         "scaled": "objective",
+        "cosine": "objective",
+        "ranges": "silhouette",
     }
 
 

@@ -94,7 +94,7 @@ def _recenter(
 
 
 def _compare(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT...", help="From --report.")],
+    reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="From --report.")],
 ) -> None:
     """Tabulate runs, and mark the best for each k."""
     from .compare import compare

@@ -50,9 +50,10 @@ def _dominance(findings: Findings) -> list[str]:
     variances = np.var(_sample(dataset.X), axis=0, dtype=np.float64)
     if len(variances) < 2 or not variances.max() > _DOMINANT_SHARE * variances.sum():
         return []
+    share = np.floor(1000 * variances.max() / variances.sum()) / 1000  # Never up, to 100%.
     return [
         f"column {dataset.columns[variances.argmax()]} holds "
-        f"{np.floor(1000 * variances.max() / variances.sum()) / 1000:.1%} of the variance, and so dominates distances; "
+        f"{share:.1%} of the variance, and so dominates distances; "
         "consider --standardize"
     ]
 

@@ -46,7 +46,7 @@ def _exercise(algorithm: Algorithm, model: Any, X: np.ndarray) -> None:
         dataset = Dataset(X, [], False, 0, {}, None, None, None, None, len(X), [])
         findings = Findings(model, None, Part(dataset, X, {}), labels_of(model, X))
         row_scores(findings), describe_clusters(findings)
-        sampled_silhouette(model, X, findings.labels)
+        sampled_silhouette(model, X, X[:, 0] > 0)  # The model may have found only one cluster.
 
 
 def _compile_the_pool() -> None:
@@ -79,7 +79,9 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
         wanted[count_parameter(model) or ""] = k
         model.set_params(**{p: wanted[p] for p in wanted.keys() & model.get_params()})
         _exercise(algorithm, model, X)
-        if algorithm.varied and n_init > 1:
+        if n_init > 1 and algorithm.describe().takes_weights:
+            model.fit(X, X[:, 0] > 0, sample_weight=1 + generator.random(n))
+        if n_init > 1 and algorithm.varied:
             select_k(model, X, [k])
     return time.perf_counter() - started
 

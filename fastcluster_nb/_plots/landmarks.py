@@ -52,10 +52,10 @@ def draw_centers(ax: Axes, places: np.ndarray, numbers: np.ndarray) -> None:
         ax.scatter(x, y, s=np.clip(1500 / len(places), 2, 12), c="black", lw=0, zorder=3)
         return
     ax.scatter(x, y, s=150, c="white", edgecolors="black", lw=0.8, alpha=0.9, zorder=3)
-    is_left = np.isfinite(x)
+    is_left, reach = np.isfinite(x), _NUMBER_SIZE * np.array(ax.dataLim.size)
     while is_left.any():  # Numbers that would overprint each other share a label.
         place = places[is_left.argmax()]
-        is_near = is_left & (np.abs(places - place) <= _NUMBER_SIZE * ax.dataLim.size).all(axis=1)
+        is_near = is_left & (np.abs(places - place) <= reach).all(axis=1)
         text = ax.text(place[0], place[1], ", ".join(map(str, numbers[is_near])), size=7, c="black")
         text.set(
             ha="center", va="center_baseline", bbox=_SHARED_DISC if is_near.sum() > 1 else None

@@ -92,7 +92,7 @@ def test_ties_go_to_the_smaller_k():
 def test_one_progress_bar(capsys):
     assert fc.select_k(fc.KMeans(verbose=1), X, [2, 3]).best_estimator.verbose == 1
     shown = capsys.readouterr().err
-    assert "2/2" in shown
+    assert shown.startswith("k: 2, best 3")
     assert shown.count("\n") == 1
 
 

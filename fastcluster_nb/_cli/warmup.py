@@ -54,6 +54,15 @@ def _compile_the_pool() -> None:
     _run_parallel(np.zeros(FAILED + 1, np.int64), np.empty((1, QUEUE_SLOTS), np.int64), 0, 0)
 
 
+def _make_model(algorithm: Algorithm, metric: str, k: int, **wanted: Any) -> Any:
+    """With those of the settings that it has."""
+    model = algorithm.make()
+    wanted |= {count_parameter(model) or "": k, "max_iter": 20, "refine": True, "random_state": 0}
+    if metric == "cosine" or not isinstance(model, MeansClusterer):
+        wanted["metric"] = metric
+    return model.set_params(**{name: wanted[name] for name in wanted.keys() & model.get_params()})
+
+
 def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
     algorithm, started, generator = ALGORITHMS[name], time.perf_counter(), np.random.default_rng(0)
     warnings.simplefilter("ignore")
@@ -64,20 +73,9 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
         if name in ("gmm", "spectral", "multiview"):
             k = min(k, _MOST_COSTLY_CLUSTERS)
         X = (generator.standard_normal((n, d)) + generator.integers(4, size=(n, 1))).astype(dtype)
-        model = algorithm.make(n_jobs=n_threads)
-        wanted: dict[str, Any] = {
-            "max_iter": 20,
-            "n_init": n_init,
-            "refine": True,
-            "random_state": 0,
-        }
-        if hasattr(model, "metric") and (
-            metric == "cosine" or not isinstance(model, MeansClusterer)
-        ):
-            wanted["metric"] = metric
-            X = X[:, :2] / 10 if metric in _ON_THE_GLOBE else X
-        wanted[count_parameter(model) or ""] = k
-        model.set_params(**{p: wanted[p] for p in wanted.keys() & model.get_params()})
+        model = _make_model(algorithm, metric, k, n_init=n_init, n_jobs=n_threads)
+        if getattr(model, "metric", None) in _ON_THE_GLOBE:
+            X = X[:, :2] / 10
         _exercise(algorithm, model, X)
         if n_init > 1 and algorithm.describe().takes_weights:
             model.fit(X, X[:, 0] > 0, sample_weight=1 + generator.random(n))

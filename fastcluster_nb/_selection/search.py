@@ -113,7 +113,7 @@ def select_k(
 
     Parameters
     ----------
-    estimator : estimator with `n_clusters`, or a mixture
+    estimator : estimator of this package with `n_clusters`, or a mixture
         It is cloned, and not changed. Its `verbose` gives one progress bar over k.
     X : array or sparse matrix of shape (n_samples, n_features)
         Whatever the estimator's `fit` takes, but for precomputed affinities.
@@ -146,10 +146,11 @@ def select_k(
     (3, [401.5, 101.5, 1.5, 1.0])
     """
     parameter, name = count_parameter(estimator), type(estimator).__name__
-    if isinstance(estimator, type) or parameter is None or is_multiview(estimator):
+    is_ours = any(kind.__module__.startswith("fastcluster_nb.") for kind in type(estimator).__mro__)
+    if not is_ours or parameter is None or is_multiview(estimator):
         raise ValueError(
-            "estimator must be an instance that takes one table and a number of clusters; "
-            f"got {estimator!r}."
+            "estimator must be an instance from fastcluster_nb that takes one table and a number "
+            f"of clusters; got {estimator!r}."
         )
     criterion, sample_size = _check_criterion(criterion, estimator), check_sample_size(sample_size)
     weighting = {} if sample_weight is None else {"sample_weight": sample_weight}

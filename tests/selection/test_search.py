@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
@@ -110,6 +111,7 @@ def test_one_progress_bar(capsys):
         (fc.KMeans(), [2], {"sample_size": 0}, "sample_size"),
         (fc.SpectralClustering(), [2], {"sample_weight": 1}, "takes no sample_weight"),
         (fc.SpectralClustering(affinity="precomputed"), [2], {}, "affinities"),
+        (KMeans(), [2], {}, "from fastcluster_nb"),
         (fc.MeanShift(), [2], {}, "number of clusters"),
         (fc.MultiTaskMultiViewClustering(2), [2], {}, "one table"),
     ],

@@ -28,7 +28,6 @@ from .text import print_facts
 # Rows, features and clusters. Kernels are chosen by shape: for few rows, for trees, and for tiles.
 _SHAPES = (300, 3, 3), (20_000, 2, 128), (20_000, 8, 128), (6000, 100, 256)
 _MOST_GRID_FEATURES = 3
-_ON_THE_GLOBE = "haversine", "great_circle"  # Their rows are a latitude and a longitude.
 _MOST_COSTLY_CLUSTERS = 8  # Where each takes an eigenvector or a covariance matrix.
 _MOST_PROCESSES = 16  # Each takes half a gigabyte.
 
@@ -54,6 +53,14 @@ def _compile_the_pool() -> None:
     _run_parallel(np.zeros(FAILED + 1, np.int64), np.empty((1, QUEUE_SLOTS), np.int64), 0, 0)
 
 
+def _make_rows(n: int, d: int, metric: str | None) -> np.ndarray:
+    generator = np.random.default_rng(0)
+    X = generator.standard_normal((n, d)) + generator.integers(4, size=(n, 1))
+    if metric in ("haversine", "great_circle"):  # A latitude and a longitude.
+        return X[:, :2] / 10
+    return X > 1 if metric in ("hamming", "jaccard") else X
+
+
 def _make_model(algorithm: Algorithm, metric: str, k: int, **wanted: Any) -> Any:
     """With those of the settings that it has."""
     model = algorithm.make()
@@ -64,7 +71,7 @@ def _make_model(algorithm: Algorithm, metric: str, k: int, **wanted: Any) -> Any
 
 
 def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
-    algorithm, started, generator = ALGORITHMS[name], time.perf_counter(), np.random.default_rng(0)
+    algorithm, started = ALGORITHMS[name], time.perf_counter()
     warnings.simplefilter("ignore")
     _compile_the_pool()
     for (n, d, k), n_init in zip(_SHAPES, (10, 1, 1, 1), strict=True):
@@ -72,13 +79,11 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
             continue
         if name in ("gmm", "spectral", "multiview"):
             k = min(k, _MOST_COSTLY_CLUSTERS)
-        X = (generator.standard_normal((n, d)) + generator.integers(4, size=(n, 1))).astype(dtype)
         model = _make_model(algorithm, metric, k, n_init=n_init, n_jobs=n_threads)
-        if getattr(model, "metric", None) in _ON_THE_GLOBE:
-            X = X[:, :2] / 10
+        X = _make_rows(n, d, getattr(model, "metric", None)).astype(dtype)
         _exercise(algorithm, model, X)
         if n_init > 1 and algorithm.describe().takes_weights:
-            model.fit(X, X[:, 0] > 0, sample_weight=1 + generator.random(n))
+            model.fit(X, X[:, 0] > 0, sample_weight=np.linspace(1, 2, n))
         if n_init > 1 and algorithm.varied:
             select_k(model, X, [k])
     return time.perf_counter() - started

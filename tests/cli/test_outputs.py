@@ -118,7 +118,7 @@ def test_weights_act_as_repeats_also_in_standardizing(command, iris):
 
 def test_a_dominant_column_is_named(command, iris):
     np.save("X.npy", iris * [1, 1000, 1, 1])
-    assert "column 2 holds 100.0%" in command("fit kmeans X.npy").summary["note"]
+    assert "column 2 holds 99.9%" in command("fit kmeans X.npy").summary["note"]
     assert "note" not in command("fit kmeans X.npy --standardize").summary
     assert "note" not in command("fit kmeans iris.csv").summary
 

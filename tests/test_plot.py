@@ -18,7 +18,7 @@ from sklearn.preprocessing import normalize
 
 import fastcluster_nb as fc
 from fastcluster_nb import plot
-from fastcluster_nb._plots.style import GREY, colours_of
+from fastcluster_nb._plots.style import GREY, colours_of, paled
 
 X, Y = load_iris(return_X_y=True)
 PETALS = np.ascontiguousarray(X[:, 2:])
@@ -78,6 +78,12 @@ def test_two_features(ax):
     assert texts(ax.texts) == ["0", "1", "2"]
 
 
+def test_centres_that_coincide_share_a_label(ax):
+    model = fc.KMeans(3, random_state=0).fit(PETALS)
+    model.cluster_centers_[2] = model.cluster_centers_[0] + 0.01
+    assert texts(plot.clusters(model, PETALS, model.labels_, ax=ax).texts) == ["0, 2", "1"]
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: X + 1e7])
 def test_principal_axes(ax, form):
     plot.clusters(None, form(X), Y, ax=ax)
@@ -91,6 +97,19 @@ def test_cosine_centres_lie_among_their_unit_rows(ax):
     assert_dots(plot.clusters(model, X, ax=ax), places, COLOURS[model.labels_])
     means = [places[model.labels_ == j].mean(axis=0) for j in range(3)]
     assert_allclose(ax.collections[1].get_offsets(), means)
+
+
+def test_other_rows_get_their_own_labels(ax):
+    model = fc.KMeans(3, random_state=0).fit(PETALS)
+    assert_dots(plot.clusters(model, PETALS[::-1], ax=ax), PETALS, COLOURS[model.labels_])
+
+
+@pytest.mark.parametrize("kind", [fc.KMedoids, fc.DensityPeaks])
+def test_distances_are_drawn_to_scale(ax, kind):
+    model = kind(3, metric="precomputed").fit(distances := cdist(PETALS, PETALS))
+    dots, centers = (c.get_offsets() for c in plot.clusters(model, distances, ax=ax).collections)
+    rows = model.medoid_indices_ if kind is fc.KMedoids else model.center_indices_
+    assert_allclose(np.sort(cdist(centers, dots)), np.sort(distances[rows]), atol=1e-9)
 
 
 def test_one_feature(ax):
@@ -115,15 +134,16 @@ def test_ellipses(ax, kind):
         assert_allclose(root @ root.T, expected, atol=1e-9)
 
 
-def test_noise_and_halo_are_grey(ax):
+def test_noise_is_grey_and_the_halo_pale(ax):
     plot.clusters(None, PETALS, Y - 1, ax=ax)
     assert_dots(ax, PETALS, np.array([GREY, *COLOURS])[Y])
     assert texts(ax.get_legend().texts) == ["0", "1", "noise"]
     ax.clear()
     model = fc.DensityPeaks(3, cutoff=0.4).fit(PETALS)
     plot.clusters(model, PETALS, ax=ax)
-    assert_dots(ax, PETALS, np.where(model.halo_[:, None], GREY, COLOURS[model.labels_]))
-    assert texts(ax.get_legend().texts) == ["halo"]
+    own = COLOURS[model.labels_]
+    assert_dots(ax, PETALS, np.where(model.halo_[:, None], paled(own), own))
+    assert texts(ax.get_legend().texts) == ["core", "halo"]
 
 
 def test_names_stay_text(ax):
@@ -177,6 +197,13 @@ def test_decision_graph(ax):
         assert_array_equal(text.xy, graph[int(text.get_text())])
 
 
+def test_centres_that_are_close_all_get_their_numbers(ax):
+    rows = np.array([[0], [1], [2], [10], [11], [12], [20], [21], [22], [99]])
+    model = fc.DensityPeaks(3, cutoff=1.5).fit(rows)
+    plot.decision_graph(model, row_numbers=100 + np.arange(10), ax=ax)
+    assert set(texts(ax.texts[:3])) == {"101", "104", "107"}
+
+
 def test_silhouette(ax):
     expected = silhouette_samples(X, Y)
     assert len(plot.silhouette(X, Y, ax=ax).patches) == 3
@@ -227,6 +254,7 @@ def test_refusals(ax):
     for message, draw in {
         "no record": lambda: plot.convergence(model, ax=ax),
         "Only DensityPeaks": lambda: plot.decision_graph(fc.KMeans(), ax=ax),
+        "had 150 rows": lambda: plot.decision_graph(model, row_numbers=[1], ax=ax),
         "labels must be given": lambda: plot.clusters(None, X, ax=ax),
         "labels has shape": lambda: plot.clusters(None, X, Y[1:], ax=ax),
         "2 features": lambda: plot.clusters(model, PETALS, ax=ax),

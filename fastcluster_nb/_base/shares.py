@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._engine.ranks import Ranks
-from .arrays import as_matrix, check_weights, working_type
+from .arrays import check_weights, working_type
 from .external import as_rows
 
 

@@ -18,7 +18,12 @@ _GROUPS = {
 }
 _SET_BY_THE_FIT = "weights", "standardize"
 # Flags that an algorithm has only if its `fit` has the argument.
-_FIT_ARGUMENTS = {"weights": "sample_weight", "mpi": "comm", "checkpoint": "checkpoint", "checkpoint_every": "checkpoint"}
+_FIT_ARGUMENTS = {
+    "weights": "sample_weight",
+    "mpi": "comm",
+    "checkpoint": "checkpoint",
+    "checkpoint_every": "checkpoint",
+}
 
 
 def _fit(
@@ -57,7 +62,16 @@ def _select(
     from .fit import Search, fit
     from .values import parse_counts
 
-    fit(algorithm, source, given, reading, outputs, running, Scaling(), Search(parse_counts(k), criterion))
+    fit(
+        algorithm,
+        source,
+        given,
+        reading,
+        outputs,
+        running,
+        Scaling(),
+        Search(parse_counts(k), criterion),
+    )
 
 
 def _predict(
@@ -97,7 +111,7 @@ def _recenter(
 
 
 def _compare(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT...", help="From --report.")],
+    reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="From --report.")],
 ) -> None:
     """Tabulate runs, and mark the best for each k."""
     from .compare import compare
@@ -108,13 +122,13 @@ def _compare(
 def _warmup(
     running: Running,
     algorithms: Annotated[
-        list[str] | None, typer.Argument(metavar="[ALGORITHM]...", help="By default all.")
+        list[str] | None, typer.Argument(metavar="ALGORITHM", help="By default all.")
     ] = None,
     dtype: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="float32 or float64; by default both.")
     ] = None,
     metric: Annotated[
-        str, typer.Option(metavar="NAME", help="For the algorithms that take one.")
+        str, typer.Option(metavar="NAME", help="For the algorithms that have it.")
     ] = "euclidean",
 ) -> None:
     """Fill the compile cache, as for a container image or before a job array."""

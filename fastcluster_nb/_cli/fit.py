@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import is_classifier
 
-from .._base.inputs import Data
+from .._engine.ranks import ALONE, Ranks
+from .._models.checkpoints import read_checkpoint
 from .._selection.scores import labels_of, takes_features
 from .algorithms import MULTIVIEW, Algorithm
 from .findings import Findings
@@ -19,8 +19,6 @@ from .outputs import check_kept, check_paths, check_wishes
 from .reading import Part, open_table, read_part, used_rows
 from .sharing import on_root, world
 from .standardising import fit_scaler, standardise
-from .._engine.ranks import ALONE, Ranks
-from .._models.checkpoints import read_checkpoint
 from .tasks import inputs_of, parse_tasks, read_tasks
 from .values import parse_parameters, read_array
 
@@ -46,7 +44,9 @@ def _check_model(model: Any, reading: Reading, outputs: Outputs) -> None:
         raise ValueError("--standardize is for features, and not for a precomputed matrix.")
 
 
-def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any, ranks: Ranks = ALONE) -> dict[str, Any]:
+def as_the_model_sees(
+    parameters: dict[str, Any], part: Part, scaler: Any, ranks: Ranks = ALONE
+) -> dict[str, Any]:
     """Files are read, points are standardised, and row numbers skip the dropped rows."""
     seen, dataset = {}, part.dataset
     for name, value in parameters.items():
@@ -54,7 +54,9 @@ def as_the_model_sees(parameters: dict[str, Any], part: Part, scaler: Any, ranks
             value = read_array(name, value, dataset.columns)
         if scaler and name in _POINTS and np.shape(value)[1:] == (len(dataset.columns),):
             value = scaler.transform(value)
-        seen[name] = used_rows(dataset, value, flag_of(name), ranks) if name in _ROW_NUMBERS else value
+        seen[name] = (
+            used_rows(dataset, value, flag_of(name), ranks) if name in _ROW_NUMBERS else value
+        )
     return seen
 
 
@@ -117,7 +119,7 @@ def fit(
     search: Search | None = None,
 ) -> None:
     with world(scaling.mpi) as ranks:
-        parameters, meter = parse_parameters(algorithm, given), Meter(running)
+        parameters, meter = parse_parameters(algorithm, given), Meter(running, ranks.size)
         tasks = parse_tasks(source) if algorithm is MULTIVIEW else {}
         files = [value for value in parameters.values() if isinstance(value, Path)]
         keywords = _fit_keywords(scaling, ranks)
@@ -125,14 +127,19 @@ def fit(
         if ranks.rank == 0:
             check_paths(outputs, reading, [source, *files, *inputs_of(tasks)], scaling.checkpoint)
         ranks.wait()
-        if "random_state" in algorithm.describe().parameters and parameters.get("random_state") is None:
+        if (
+            "random_state" in algorithm.describe().parameters
+            and parameters.get("random_state") is None
+        ):
             parameters["random_state"] = _draw_seed(scaling.checkpoint, ranks)
         model = algorithm.make(**parameters, **meter.parameters)
         _check_model(model, reading, outputs)
 
         with meter.stage("read"):
             parts = read_tasks(tasks, reading) or [
-                read_part(open_table(source, reading), source, reading, None, algorithm.streams, ranks)
+                read_part(
+                    open_table(source, reading), source, reading, None, algorithm.streams, ranks
+                )
             ]
             check_kept(parts, outputs)
             part, scaler = parts[0], None

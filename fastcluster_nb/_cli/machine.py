@@ -29,7 +29,8 @@ _PACKAGES = "numba", "llvmlite", "numpy", "scipy", "scikit-learn", "pyarrow", "m
 class Meter:
     """The threads of a command, and the seconds of its stages, with compiling apart."""
 
-    def __init__(self, running: Running) -> None:
+    def __init__(self, running: Running, n_ranks: int = 1) -> None:
+        self._n_ranks = n_ranks
         self.threads = choose_threads(running.threads)
         pa.set_cpu_count(self.threads.number)
         self.parameters = {"n_jobs": running.threads, "verbose": int(running.verbose is not False)}
@@ -56,6 +57,7 @@ class Meter:
             "vectors": TARGET.name,
             "threads": self.threads.number,
             "why": origin,
+            "ranks": self._n_ranks,
         }
 
 

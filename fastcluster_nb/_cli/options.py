@@ -82,7 +82,9 @@ class Running(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    mpi: Annotated[bool, _switch("--mpi", "Split the rows among the ranks of mpiexec or srun.")] = False
+    mpi: Annotated[bool, _switch("--mpi", "Split the rows among the ranks of mpiexec or srun.")] = (
+        False
+    )
     checkpoint: Annotated[
         Path | None, _option("FILE", "Save the fit here as it goes, and resume from here.")
     ] = None

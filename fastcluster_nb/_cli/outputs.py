@@ -56,10 +56,14 @@ def _check_path(name: str, path: Path, inputs: list[Path]) -> Path:
     return target
 
 
-def check_paths(outputs: Outputs, reading: Reading, inputs: Iterable[Any], checkpoint: Path | None = None) -> None:
+def check_paths(
+    outputs: Outputs, reading: Reading, inputs: Iterable[Any], checkpoint: Path | None = None
+) -> None:
     files = [file for text in (*inputs, reading.weights) if text for file in files_of(str(text))]
     targets: dict[Path, str] = {}
-    for name, path in (_paths(outputs) | ({"checkpoint": checkpoint} if checkpoint else {})).items():
+    for name, path in (
+        _paths(outputs) | ({"checkpoint": checkpoint} if checkpoint else {})
+    ).items():
         if (other := targets.setdefault(_check_path(name, path, files), name)) != name:
             raise ValueError(f"--{other} and --{name} name the same file, {path}.")
     if outputs.plot:

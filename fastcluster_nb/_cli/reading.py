@@ -55,7 +55,14 @@ def open_table(text: str, reading: Reading) -> Source:
     return open_source(text, Layout(**{name: getattr(reading, name) for name in Layout._fields}))
 
 
-def read_part(source: Source, text: str, reading: Reading, fitted: Columns | None = None, streams: bool = False, ranks: Ranks = ALONE) -> Part:
+def read_part(
+    source: Source,
+    text: str,
+    reading: Reading,
+    fitted: Columns | None = None,
+    streams: bool = False,
+    ranks: Ranks = ALONE,
+) -> Part:
     columns = reading.columns or (_matching_columns(source, text, fitted) if fitted else [])
     dataset = source.read(
         Selection(

@@ -51,9 +51,10 @@ def _dominance(findings: Findings) -> list[str]:
     variances = np.var(_sample(dataset.X), axis=0, dtype=np.float64)
     if len(variances) < 2 or not variances.max() > _DOMINANT_SHARE * variances.sum():
         return []
+    share = np.floor(1000 * variances.max() / variances.sum()) / 1000  # Never up, to 100%.
     return [
         f"column {dataset.columns[variances.argmax()]} holds "
-        f"{variances.max() / variances.sum():.1%} of the variance, and so dominates distances; "
+        f"{share:.1%} of the variance, and so dominates distances; "
         "consider --standardize"
     ]
 
@@ -185,5 +186,6 @@ def print_summary(report: dict[str, Any], model: Any, meter: Meter, stage: str) 
         [
             ("time", f"{seconds[stage]:.3f} s, {compiling}"),
             ("machine", f"{machine['vectors']}, threads: {machine['threads']} ({machine['why']})"),
+            *[("ranks", machine["ranks"])] * (machine["ranks"] > 1),
         ]
     )

@@ -108,7 +108,9 @@ def apply_model(
     check_paths(outputs, reading, [path, source, *inputs_of(tasks)])
 
     with meter.stage("read"):
-        parts = _read_tasks(saved, tasks, reading) or [_read_table(saved, source, reading, meter, streams=True)]
+        parts = _read_tasks(saved, tasks, reading) or [
+            _read_table(saved, source, reading, meter, streams=True)
+        ]
         check_kept(parts, outputs)
     with meter.stage("apply"):
         every = [_apply(output, saved, part) for part in parts]

@@ -101,12 +101,16 @@ def on_root(findings: Findings, ranks: Ranks, finish: Callable[[Findings], None]
     model, scaler, part, *_ = findings
     X = _Served(part.dataset.X, ranks)
     shares = ranks.collect(part.dataset._replace(X=None))
-    per_row = {name: ranks.collect(getattr(model, name)) for name in _PER_ROW if hasattr(model, name)}
+    per_row = {
+        name: ranks.collect(getattr(model, name)) for name in _PER_ROW if hasattr(model, name)
+    }
     if ranks.rank:
         X.serve()
         return
     vars(model).update({name: np.concatenate(parts) for name, parts in per_row.items()})
-    part = part._replace(dataset=_joined_datasets(shares, X), X=Standardised(X, scaler) if scaler else X)
+    part = part._replace(
+        dataset=_joined_datasets(shares, X), X=Standardised(X, scaler) if scaler else X
+    )
     try:
         finish(findings._replace(part=part, labels=model.labels_))
     finally:

@@ -1,10 +1,13 @@
 import csv
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pyarrow import parquet
@@ -29,7 +32,8 @@ SCORES = {
 
 
 def read(name):
-    return pd.read_csv(name, dtype={"id": str, "central_id": str}, float_precision="round_trip")
+    options = pyarrow.csv.ConvertOptions(column_types={"id": "string", "central_id": "string"})
+    return pyarrow.csv.read_csv(name, convert_options=options).to_pandas()
 
 
 def cells(name):
@@ -114,7 +118,7 @@ def test_weights_act_as_repeats_also_in_standardizing(command, iris):
 
 def test_a_dominant_column_is_named(command, iris):
     np.save("X.npy", iris * [1, 1000, 1, 1])
-    assert "column 2 holds 100.0%" in command("fit kmeans X.npy").summary["note"]
+    assert "column 2 holds 99.9%" in command("fit kmeans X.npy").summary["note"]
     assert "note" not in command("fit kmeans X.npy --standardize").summary
     assert "note" not in command("fit kmeans iris.csv").summary
 
@@ -159,7 +163,14 @@ def test_sparse_rows_and_precomputed_distances(command, iris):
     assert_allclose(read("l.csv")["distance"], cdist(iris, iris[medoids]).min(axis=1))
 
 
-@pytest.mark.parametrize("line", ["fit density-peaks", "select gmm --k 1:3", "fit lle"])
+def test_the_decision_graph_counts_rows_as_the_file_does(command, iris):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        command("fit density-peaks holes.csv --drop-missing --center-indices 7,126 --plot p.svg")
+    texts = {text.text for text in ElementTree.parse("p.svg").iterfind(".//{*}text")}
+    assert {"7", "126"} <= texts
+
+
+@pytest.mark.parametrize("line", ["select gmm --k 1:3", "fit lle"])
 def test_plots(command, iris, line):
     command(f"{line} iris.csv --class-column species --plot p.png")
     assert Path("p.png").read_bytes().startswith(b"\x89PNG")

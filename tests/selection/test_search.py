@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
@@ -92,7 +93,7 @@ def test_ties_go_to_the_smaller_k():
 def test_one_progress_bar(capsys):
     assert fc.select_k(fc.KMeans(verbose=1), X, [2, 3]).best_estimator.verbose == 1
     shown = capsys.readouterr().err
-    assert "2/2" in shown
+    assert shown.startswith("k: 2, best 3")
     assert shown.count("\n") == 1
 
 
@@ -110,6 +111,7 @@ def test_one_progress_bar(capsys):
         (fc.KMeans(), [2], {"sample_size": 0}, "sample_size"),
         (fc.SpectralClustering(), [2], {"sample_weight": 1}, "takes no sample_weight"),
         (fc.SpectralClustering(affinity="precomputed"), [2], {}, "affinities"),
+        (KMeans(), [2], {}, "from fastcluster_nb"),
         (fc.MeanShift(), [2], {}, "number of clusters"),
         (fc.MultiTaskMultiViewClustering(2), [2], {}, "one table"),
     ],

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .commands import Command, Selecting
 from .datasets import Documents, Generated, Real, Roll
 from .density import Bandwidth, Cutting, Peaks, Shift
 from .distances import Neighbors, Pairwise, Radius, Silhouette
@@ -229,4 +230,11 @@ CASES = {
     "neighbors-blobs": Case(_ODD, Neighbors(10, _SCANS)),
     "neighbors-small": Case(_SMALL, Neighbors(5, _TREES), target=1),
     "radius-cities": Case(_CITIES, Radius(0.1), target=2),
+    "select-blobs": Case(Generated(100_003, 11, 9, "float64"), Selecting(12), 2, most_excess=0.02),
+    "select-small": Case(_SMALL, Selecting(10), target=1),
+    "command-million": Case(_BLOBS._replace(dtype="float64"), Command(256), target=5),
+    "command-small": Case(_SMALL._replace(n_rows=200), Command(5), target=0.67),
+    "command-predict": Case(
+        _BLOBS._replace(dtype="float64"), Command(32, "predict"), most_excess=0.1
+    ),
 }

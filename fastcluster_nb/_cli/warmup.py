@@ -82,7 +82,7 @@ def _warm_up_one(name: str, dtype: str, metric: str, n_threads: int) -> float:
         model = _make_model(algorithm, metric, k, n_init=n_init, n_jobs=n_threads)
         X = _make_rows(n, d, getattr(model, "metric", None)).astype(dtype)
         _exercise(algorithm, model, X)
-        if n_init > 1 and algorithm.describe().takes_weights:
+        if n_init > 1 and "sample_weight" in algorithm.describe().fit_arguments:
             model.fit(X, X[:, 0] > 0, sample_weight=np.linspace(1, 2, n))
         if n_init > 1 and algorithm.varied:
             select_k(model, X, [k])

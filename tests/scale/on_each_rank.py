@@ -45,7 +45,7 @@ class Dying:
 # The arguments of the last rank, and what all ranks should be told.
 FAILURES = {
     "value": ((8, X * np.nan), "NaN at row 0"),
-    "form": ((8, "text"), "X "),
+    "form": ((8, "text"), "Invalid X"),
     "parameter": ((-1, X), "n_clusters"),
     "width": ((8, X[:, :2]), "differ in the number of features"),
     "reading": ((8, Dying()), "the disk is gone"),

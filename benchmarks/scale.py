@@ -1,0 +1,114 @@
+"""Beyond memory and across ranks: `python -m benchmarks.scale FOLDER [--gigabytes 8]`.
+
+FOLDER holds the data for the length of the run. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_WIDTH, _N_BLOBS, _SLAB_ROWS = 64, 256, 1 << 17
+_CAP_BYTES, _MOST_SLOWDOWN, _LEAST_SPEEDUP = 10**9, 1.5, 1.7
+_STREAMED = {"KMeans": {"n_clusters": 256}, "GaussianMixture": {"n_components": 16}}
+# The share of the rows that each takes, and its parameters. The work does not vary with the ranks.
+_SHARED = {
+    "KMeans": (1 / 16, {"n_clusters": 256, "tol": 0, "max_iter": 20}),
+    "FuzzyCMeans": (1 / 32, {"n_clusters": 32, "m": 1.2, "tol": 0, "max_iter": 20}),
+    "GaussianMixture": (1 / 32, {"n_components": 16, "tol": 0, "max_iter": 10}),
+    "DensityPeaks": (1 / 1000, {"n_clusters": 16}),
+    "SubtractiveClustering": (1 / 600, {"n_clusters": 16}),
+}
+
+
+def write_blobs(path: Path, n_rows: int) -> None:
+    rng = np.random.default_rng(0)
+    centers = rng.normal(0, 2, (_N_BLOBS, _WIDTH)).astype(np.float32)
+    X = np.lib.format.open_memmap(path, "w+", np.float32, (n_rows, _WIDTH))
+    for slab in np.array_split(X, 1 + n_rows // _SLAB_ROWS):
+        slab[:] = centers[rng.integers(_N_BLOBS, size=len(slab))]
+        slab += rng.standard_normal(slab.shape, np.float32)
+    X.flush()
+
+
+def timed_fit(name: str, path: str, how: str) -> dict[str, Any] | None:
+    """In a process of its own. `how` is "memory", "capped" or "ranks"."""
+    if how == "capped":  # The pages of a mapped file do not count, since they can be dropped.
+        resource.setrlimit(resource.RLIMIT_DATA, (_CAP_BYTES, _CAP_BYTES))
+    import fastcluster_nb as fc
+
+    X, keywords, parameters = np.load(path, mmap_mode="r"), {}, _STREAMED.get(name, {})
+    if how == "ranks":
+        from mpi4py import MPI
+
+        (share, parameters), comm = _SHARED[name], MPI.COMM_WORLD
+        X = np.array_split(X[: max(1000, int(share * len(X)))], comm.size)[comm.rank]
+        keywords, parameters = {"comm": comm}, parameters | {"n_jobs": 1}
+    X = X if how == "capped" else np.array(X)
+    model = getattr(fc, name)(**parameters)
+    model.set_params(**dict.fromkeys({"random_state"} & model.get_params().keys(), 0))
+    warnings.simplefilter("ignore")
+    model.fit(X if keywords else X[:20_000], **keywords)  # Loads the kernels.
+    started = time.perf_counter()
+    model.fit(X, **keywords)
+    seconds = time.perf_counter() - started
+    if keywords and comm.rank:
+        return None
+    return {"seconds": seconds, "labels": zlib.crc32(model.labels_)}
+
+
+def _launch(name: str, path: Path, how: str, n_ranks: int = 0) -> dict[str, Any]:
+    code = (
+        f"from {__spec__.name} import *; r = timed_fit(*sys.argv[1:]); r and print(json.dumps(r))"
+    )
+    launcher = [str(Path(sys.executable).with_name("mpiexec")), "-n", str(n_ranks)] * (n_ranks > 0)
+    words = [*launcher, sys.executable, "-c", code, name, str(path), how]
+    return json.loads(subprocess.check_output(words))
+
+
+def _compare_streams(name: str, path: Path) -> bool:
+    held, capped = _launch(name, path, "memory"), _launch(name, path, "capped")
+    ratio, is_same = capped["seconds"] / held["seconds"], held["labels"] == capped["labels"]
+    if not is_same:
+        raise AssertionError(f"{name} gives other labels under the cap.")
+    print(
+        f"{name}: {held['seconds']:.1f} s in memory, {capped['seconds']:.1f} s mapped under 1 GB, "
+        f"{ratio:.2f}x (limit {_MOST_SLOWDOWN}x)",
+        flush=True,
+    )
+    return ratio <= _MOST_SLOWDOWN
+
+
+def _compare_ranks(name: str, path: Path) -> bool:
+    one, two = (_launch(name, path, "ranks", n_ranks)["seconds"] for n_ranks in (1, 2))
+    print(
+        f"{name}: {one:.2f} s on one rank, {two:.2f} s on two, {one / two:.2f}x "
+        f"(target {_LEAST_SPEEDUP}x)",
+        flush=True,
+    )
+    return one >= _LEAST_SPEEDUP * two
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--gigabytes", type=float, default=8, help="less than 8 judges no target")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        write_blobs(path := Path(folder, "X.npy"), int(options.gigabytes * 1e9 / (4 * _WIDTH)))
+        outcomes = [_compare_streams(name, path) for name in _STREAMED]
+        outcomes += [_compare_ranks(name, path) for name in _SHARED]
+    return int(options.gigabytes >= 8 and not all(outcomes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -51,7 +51,7 @@ def run_watched(call: Callable[[], Any]) -> tuple[Any, float, float]:
     try:
         _reset_peak_memory()
         before: float = _peak_memory()
-    except (OSError, TypeError):  # Not Linux.
+    except OSError, TypeError:  # Not Linux.
         before = math.nan
     started = time.perf_counter()
     result = call()

@@ -33,7 +33,7 @@ def _digits(*shapes: tuple[range, int]) -> list[Draw]:
 
 
 def _topics(sizes: tuple[int, ...], *views: str) -> list[Draw]:
-    return list(map(Draw, (range(4), range(5), range(2, 5)), sizes, views))
+    return list(map(Draw, (range(4), range(5), range(2, 5)), sizes, views, strict=True))
 
 
 _OVERLAPPING = range(6), range(3, 10), range(2, 7), range(6, 10)
@@ -119,7 +119,7 @@ def score_draw(tasks: list[Any], truths: list[Any], is_cosine: bool) -> dict[str
         **{name: fit(tasks, counts, **parameters) for name, parameters in VARIANTS.items()},
     }
     return {
-        name: float(np.mean(list(map(normalized_mutual_info_score, truths, found))))
+        name: float(np.mean(list(map(normalized_mutual_info_score, truths, found, strict=True))))
         for name, found in labels.items()
     }
 

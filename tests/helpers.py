@@ -6,11 +6,9 @@ import sys
 import textwrap
 import tracemalloc
 import warnings
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, SkipTestWarning
 from sklearn.utils.estimator_checks import check_estimator
@@ -18,11 +16,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks import naive
 
 ROOT = Path(__file__).parents[1]
-# Earlier releases draw mini-batches in another way, and refuse a callable start for a bisection.
-needs_recent_scikit_learn = pytest.mark.skipif(
-    tuple(map(int, version("scikit-learn").split(".")[:2])) < (1, 9),
-    reason="needs scikit-learn 1.9",
-)
 
 
 def blobs(n, d, n_blobs, dtype=np.float64, spread=4.0, seed=0):

@@ -130,7 +130,7 @@ def usual_neighbours(n, c):
 def multiview(tasks, counts, is_cosine=False):
     """Per task, the rows for k-means; and both steps' objectives."""
     F, n = _scores(tasks, is_cosine), [next(iter(task.values())).shape[0] for task in tasks]
-    k = list(map(usual_neighbours, n, counts))
+    k = list(map(usual_neighbours, n, counts, strict=True))
     m = min(2 * max(counts), min(n) - 1, sum({g: X.shape[1] for (_, g), X in F.items()}.values()))
     M, first = _view_space(F, n, k, m)
     parts = (

@@ -36,7 +36,7 @@ def _find_non_number(X: Any) -> str | None:
         for row, value in enumerate(cells[:, column]):
             try:
                 float(value)
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 return f"{reprlib.repr(value)} at {describe_place(row, column, X)}"
     return None
 

@@ -125,7 +125,7 @@ class ExternalMatrix(OnDemandMatrix):
             is_break &= np.diff(np.searchsorted(self._ends, rising, "right")) > 1
         is_break |= np.diff(rising // self._rows_in(self.read_bytes)) > 0
         edges = [0, *(np.flatnonzero(is_break) + 1).tolist(), len(rising)] if len(rising) else []
-        for run in map(slice, edges, edges[1:]):
+        for run in map(slice, edges[:-1], edges[1:], strict=True):
             first, last = int(rising[run.start]), int(rising[run.stop - 1])
             found[order[run]] = self._read(first, last + 1)[rising[run] - first]
         return found

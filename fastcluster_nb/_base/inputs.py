@@ -130,7 +130,7 @@ class Data:
         self.check_values()
         return np.asarray(self.rows.whole())
 
-    def gathered(self) -> "Data":
+    def gathered(self) -> Data:
         """The rows of all ranks, on each."""
         rows, gather = self.rows, self.rows.ranks.gather
         if rows.ranks.size == 1:

@@ -7,11 +7,9 @@ repeated, and must therefore depend on nothing but the data, the states and the 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-State = TypeVar("State")
 
 
 class Journal:
@@ -19,7 +17,7 @@ class Journal:
         """`entries` changes only by single operations, so a signal's handler may save it."""
         self.entries, self._on_step, self._place = entries, on_step, 0
 
-    def iterate(
+    def iterate[State](
         self,
         state: State,
         step: Callable[[State], State],

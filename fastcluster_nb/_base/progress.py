@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .journal import Journal, State
+from .journal import Journal
 
 _SECONDS_BETWEEN_LINES = 30.0
 _SECONDS_BEFORE_BAR = 0.5
@@ -76,7 +76,7 @@ class Progress:
             self._display.begin(stage, most_steps)
             self._steps = 0
 
-    def iterate(
+    def iterate[State](
         self,
         state: State,
         step: Callable[[State], State],
@@ -93,7 +93,7 @@ class Progress:
             state = step(state)
         return state
 
-    def once(
+    def once[State](
         self, compute: Callable[[], State], generator: np.random.RandomState | None = None
     ) -> State:
         """The result of a stage, which a resumed fit does not repeat."""

@@ -1,16 +1,13 @@
 """Several runs of a fit, of which the best is kept."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from .progress import Progress
 
-Result = TypeVar("Result")
 
-
-def best_of_runs(
+def best_of_runs[Result](
     n_runs: int,
     run: Callable[[str], Result],
     is_better: Callable[[Result, Result], bool],

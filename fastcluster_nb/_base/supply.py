@@ -43,6 +43,7 @@ def sliced(
         block_bytes, n_readers = array.read_bytes, 1
     elif is_mapped(array):
         n_readers = max(min(2, n_threads), n_threads // _THREADS_PER_READER)
+        block_bytes //= n_readers
     block_bytes = max(block_bytes, _BYTES_PER_THREAD * n_threads)
     rows = SlicedRows(array, dtype, weights, block_bytes, n_threads, n_readers, transform)
     rows.is_take_slow = isinstance(array, OnDemandMatrix)

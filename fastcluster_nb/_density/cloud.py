@@ -105,7 +105,7 @@ class Cloud:
         tree = plain_tree(read_only(np.empty((len(matrix), 0))))
         return cls(Additive(), tree, weights, n_threads, progress, matrix)
 
-    def in_order(self, order: np.ndarray) -> "Cloud":
+    def in_order(self, order: np.ndarray) -> Cloud:
         """Tiles of points, with point `order[p]` at place p. Others stay as they are."""
         if self.has_boxes or self.matrix is not None:
             return self

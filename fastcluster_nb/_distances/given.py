@@ -110,7 +110,7 @@ def call_metric(
             value = function(x, y)
             try:
                 is_valid = 0 <= value <= most and getattr(value, "ndim", 0) == 0
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 is_valid = False
             if not is_valid:
                 raise ValueError(

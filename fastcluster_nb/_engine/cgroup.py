@@ -27,7 +27,7 @@ def _limits(root: Path, controller: str, *versions: list[str]) -> Iterator[list[
             try:
                 words = " ".join((folder / name).read_text() for name in names).split()
                 numbers = [int(word) for word in words]
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 continue
             if numbers and min(numbers) > 0:
                 yield numbers

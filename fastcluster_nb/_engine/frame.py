@@ -52,7 +52,7 @@ class Frame(NamedTuple):
     scale: float
     error: float  # (d + 6) u above, with room for the roundings in applying it.
 
-    def seat(self, worker: int, start: int) -> "Frame":
+    def seat(self, worker: int, start: int) -> Frame:
         """The screen for one worker, whose rows are numbered from `start`."""
         return self
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, cast
 
 import numba
 from numba import extending, types
@@ -10,9 +10,6 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
 from .pipeline import HelperCompiler, KernelCompiler
-
-_P = ParamSpec("_P")
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 # No fastmath: error margins and compensated sums rely on IEEE arithmetic. No reference counting
 # (`_nrt`): kernels allocate nothing, and run and compile faster without it.
@@ -34,13 +31,13 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def compile_lazily(function: _F, cache_as: str | None, **options: Any) -> _F:
+def compile_lazily[F: Callable[..., Any]](function: F, cache_as: str | None, **options: Any) -> F:
     """Compile `function` at its first call, and cache it under a name that identifies its code."""
     options = {**STRICT, **options}
     dispatcher = numba.jit(**options, pipeline_class=KernelCompiler)(function)
     if cache_as is not None:
         dispatcher._cache = KernelCache(cache_as, options)
-    return cast(_F, dispatcher)
+    return cast(F, dispatcher)
 
 
 def cache_name(function: Callable[..., Any]) -> str | None:
@@ -51,24 +48,24 @@ def cache_name(function: Callable[..., Any]) -> str | None:
     return f"{function.__module__}.{function.__qualname__}"
 
 
-def kernel(function: _F) -> _F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A serial compiled function to call from Python."""
     return compile_lazily(function, cache_name(function), nogil=True)
 
 
-def inline(function: _F) -> _F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A function for compiled code to call, merged into its caller."""
-    return cast(_F, extending.register_jitable(**INLINE)(function))
+    return cast(F, extending.register_jitable(**INLINE)(function))
 
 
-def subroutine(function: _F) -> _F:
+def subroutine[F: Callable[..., Any]](function: F) -> F:
     """As `inline`, but called: for long functions with several callers, to shorten compilation."""
-    return cast(_F, extending.register_jitable(**INLINE | {"forceinline": False})(function))
+    return cast(F, extending.register_jitable(**INLINE | {"forceinline": False})(function))
 
 
-def specialise(function: Callable[..., Any]) -> Callable[[_F], _F]:
+def specialise[F: Callable[..., Any]](function: Callable[..., Any]) -> Callable[[F], F]:
     """Register a chooser that, given argument types, returns the body of `function` for them."""
-    return cast(Callable[[_F], _F], extending.overload(function, jit_options=INLINE, strict=False))
+    return cast(Callable[[F], F], extending.overload(function, jit_options=INLINE, strict=False))
 
 
 def method(name: str, default: Callable[..., Any] | None = None) -> Callable[..., Any]:
@@ -85,9 +82,9 @@ def method(name: str, default: Callable[..., Any] | None = None) -> Callable[...
     return call
 
 
-def intrinsic(define: Callable[Concatenate[Any, _P], Any]) -> Callable[_P, Any]:
+def intrinsic[**P](define: Callable[Concatenate[Any, P], Any]) -> Callable[P, Any]:
     """Numba's `intrinsic`, typed as its callers see it, with constants kept as literals."""
-    return cast(Callable[_P, Any], extending.intrinsic(prefer_literal=True)(define))
+    return cast(Callable[P, Any], extending.intrinsic(prefer_literal=True)(define))
 
 
 def _integer_cast(target: Any) -> Callable[[Any], int]:

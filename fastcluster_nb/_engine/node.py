@@ -12,7 +12,7 @@ class NodeShare(NamedTuple):
     n_cpus: int | None = None
 
     @classmethod
-    def among(cls, own: Collection[int], everyone: Collection[Collection[int]]) -> "NodeShare":
+    def among(cls, own: Collection[int], everyone: Collection[Collection[int]]) -> NodeShare:
         """From the CPUs that each rank may run on. A CPU is split among those that have it."""
         claims = Counter(cpu for cpus in everyone for cpu in cpus)
         return cls(len(everyone), max(1, int(sum(Fraction(1, claims[cpu]) for cpu in own))))

@@ -19,7 +19,7 @@ _in_use = threading.Lock()
 def _is_forked_child() -> bool:
     try:
         flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
-    except (OSError, IndexError):
+    except OSError, IndexError:
         return False
     return bool(int(flags) & _FORKED_WITHOUT_EXEC)
 

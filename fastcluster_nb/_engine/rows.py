@@ -99,7 +99,7 @@ class Rows(ABC):
             X[block.start : block.start + len(block.X)] = block.X
         return read_only(X)
 
-    def subset(self, positions: np.ndarray, weights: np.ndarray | None = None) -> "Rows":
+    def subset(self, positions: np.ndarray, weights: np.ndarray | None = None) -> Rows:
         """A supplier of some of them. Many are not copied, but taken again in each pass."""
         if len(positions) * self.n_features * self.dtype.itemsize <= 2 * BLOCK_BYTES:
             return ArrayRows(self.take(positions), weights)

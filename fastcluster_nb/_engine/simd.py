@@ -8,7 +8,7 @@ boolean vectors and are false for NaN. Integer lanes are signed.
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -17,8 +17,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import inline, intrinsic
 
-Vec: TypeAlias = Any  # A value of a `Vector` type. It exists only in compiled code.
-_Emit: TypeAlias = Callable[..., Any]
+type Vec = Any  # A value of a `Vector` type. It exists only in compiled code.
+type _Emit = Callable[..., Any]
 
 
 class Vector(types.Type):

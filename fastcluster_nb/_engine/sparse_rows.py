@@ -67,13 +67,13 @@ class SparseRows(Rows):
             row[columns[own]] = values[own]
         return found
 
-    def subset(self, positions: np.ndarray, weights: np.ndarray | None = None) -> "SparseRows":
+    def subset(self, positions: np.ndarray, weights: np.ndarray | None = None) -> SparseRows:
         return SparseRows(self.matrix[positions], weights)
 
     def whole(self) -> Any:
         return self.matrix.copy()  # SciPy sorts entries in place, so read-only ones would fail.
 
-    def with_values(self, values: np.ndarray) -> "SparseRows":
+    def with_values(self, values: np.ndarray) -> SparseRows:
         parts = values, self.matrix.indices, self.matrix.indptr
         return SparseRows(sparse.csr_array(parts, shape=self.matrix.shape))
 

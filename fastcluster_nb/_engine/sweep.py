@@ -5,7 +5,7 @@ that same machine code, so they cannot disagree, and no kernel pays to compile i
 """
 
 from collections.abc import Callable
-from typing import Any, Concatenate, Generic, ParamSpec, Self
+from typing import Any, Concatenate, Self
 
 import numba
 import numpy as np
@@ -16,8 +16,6 @@ from numba.core import cgutils
 from .atomics import add_atomically
 from .jit import INLINE, cache_name, compile_lazily, inline, intrinsic
 from .pool import run_in_pool
-
-_P = ParamSpec("_P")
 
 # A job is an int64 array: these slots, then the kernel's arguments.
 _ENTRY, FAILED, _ARGUMENTS, _JOB_SLOTS = 0, 1, 2, 400
@@ -165,13 +163,13 @@ class Job:
         return stop if ran else start
 
 
-class Sweep(Generic[_P]):
+class Sweep[**P]:
     """Decorates `kernel(task, worker, *arguments)`. Calling it with the arguments gives a `Job`.
 
     A task writes only outputs that no other task touches, and `worker` picks its scratch space.
     """
 
-    def __init__(self, function: Callable[Concatenate[int, int, _P], None]) -> None:
+    def __init__(self, function: Callable[Concatenate[int, int, P], None]) -> None:
         body = numba.jit(**INLINE)(function)
 
         def bind(slots: np.ndarray, *arguments: Any) -> None:
@@ -182,7 +180,7 @@ class Sweep(Generic[_P]):
         self._bind = compile_lazily(bind, cache_name(function))
         self.__doc__ = function.__doc__
 
-    def __call__(self, *arguments: _P.args, **keywords: _P.kwargs) -> Job:
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> Job:
         slots = np.empty(_JOB_SLOTS, np.int64)
         self._bind(slots, *arguments, **keywords)
         return Job(slots, arguments)

@@ -26,7 +26,7 @@ class Points(NamedTuple):
         """A point this close to a centre lies on it. Unit rows are only rounded to length 1."""
         return (8 * float(np.finfo(self.rows.dtype).eps)) ** 2 if self.is_spherical else 0.0
 
-    def subset(self, positions: np.ndarray, keeps_weights: bool = True) -> "Points":
+    def subset(self, positions: np.ndarray, keeps_weights: bool = True) -> Points:
         weights = self.rows.weights[positions] if keeps_weights and len(self.rows.weights) else None
         return self._replace(rows=self.rows.subset(positions, weights))
 

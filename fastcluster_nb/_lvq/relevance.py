@@ -27,7 +27,7 @@ class Standard(NamedTuple):
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.mean) * self.scales
 
-    def including(self, rows: Rows) -> "Standard":
+    def including(self, rows: Rows) -> Standard:
         weight, mean, variances, _ = self
         for X, weights, _ in rows.slabs(_CELLS_AT_ONCE):
             masses = weights if len(weights) else np.ones(len(X))
@@ -48,7 +48,7 @@ class LearnedMetric(NamedTuple):
     omega: np.ndarray  # Of norm 1.
 
     @classmethod
-    def even(cls, d: int) -> "LearnedMetric":
+    def even(cls, d: int) -> LearnedMetric:
         return cls(Standard(0.0, np.zeros(d), np.zeros(d)), np.eye(d) / np.sqrt(d))
 
     def attributes(self) -> dict[str, np.ndarray]:

@@ -21,7 +21,7 @@ class Weighting(NamedTuple):
     gamma: float | None
 
     @classmethod
-    def check(cls, kind: Any, gamma: Any) -> "Weighting":
+    def check(cls, kind: Any, gamma: Any) -> Weighting:
         return cls(
             check_choice("weights", kind, ("binary", "heat")),
             None if gamma is None else check_above("gamma", gamma, 0, "None or "),

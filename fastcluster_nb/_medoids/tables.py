@@ -76,7 +76,7 @@ class Table(ABC):
         """The jobs that price candidates, in the way that is quickest for so many passes."""
 
     @abstractmethod
-    def among(self, rows: np.ndarray) -> "Table":
+    def among(self, rows: np.ndarray) -> Table:
         """The table of some of the rows."""
 
     @abstractmethod

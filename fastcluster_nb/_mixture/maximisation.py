@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
     ridge: np.ndarray | None = None  # What the diagonals of the covariances have had added.
 
     @classmethod
-    def of(cls, mixture: Mixture) -> "Estimate":
+    def of(cls, mixture: Mixture) -> Estimate:
         return cls(mixture, times_transposes(inverses(mixture.whiteners)))
 
 

@@ -46,7 +46,7 @@ def draw_rows(
             start += len(part)
 
     with one_blas_thread():
-        roots = [*map(_root, covariances, deviations)] if covariances.ndim == 3 else []
+        roots = [*map(_root, covariances, deviations, strict=True)] if covariances.ndim == 3 else []
         if n_rows <= task_rows:
             fill(0)
         else:

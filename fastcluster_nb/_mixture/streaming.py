@@ -37,7 +37,7 @@ class Stream(NamedTuple):
     largest_batch: float = 0.0
 
     @classmethod
-    def after(cls, estimate: Estimate, weight: float) -> "Stream":
+    def after(cls, estimate: Estimate, weight: float) -> Stream:
         return cls(None, estimate.moments, estimate.ridge, weight, weight)
 
 

@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from .values import Packer, Unpacker
 
 VERSION = 1
 _DOCUMENT = "fastcluster_nb.json"
-_Built = TypeVar("_Built")
 
 
 class RefusalError(ValueError):
@@ -53,12 +52,12 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def read_archive(
+def read_archive[Built](
     path: Path,
     kind: str,
-    build: Callable[[dict[str, Any], Unpacker], _Built],
+    build: Callable[[dict[str, Any], Unpacker], Built],
     records: Catalogue = RECORDS,
-) -> _Built:
+) -> Built:
     with open(path, "rb") as file:
         if file.read(2) != b"PK":
             raise ValueError(f"{path} is not a fastcluster_nb {kind} file.")
@@ -66,7 +65,7 @@ def read_archive(
             with zipfile.ZipFile(file) as archive:
                 document = _read_document(archive, path, kind)
                 return build(document, Unpacker(lambda name: _read_array(archive, name), records))
-        except (RefusalError, MemoryError):
+        except RefusalError, MemoryError:
             raise
         except Exception as error:  # Damage can surface as nearly any exception.
             raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error

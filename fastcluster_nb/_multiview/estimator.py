@@ -153,7 +153,9 @@ class MultiTaskMultiViewClustering(BaseEstimator):
         counts = check_counts(self.n_clusters, checked)
         with plan.progress:
             projections = project_views(checked, is_cosine, n_principal, plan)
-            members = list(map(Member, range(len(checked)), checked, projections, counts))
+            members = list(
+                map(Member, range(len(checked)), checked, projections, counts, strict=True)
+            )
             numbers = linked_groups([list(own) for own in projections])
             if len(numbers) > 1:
                 warnings.warn(

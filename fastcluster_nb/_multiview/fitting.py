@@ -76,7 +76,7 @@ def project_views(
 
 def columns_of(projections: dict[Hashable, PrincipalAxes]) -> dict[Hashable, slice]:
     edges = np.cumsum([0, *(p.components.shape[1] for p in projections.values())]).tolist()
-    return dict(zip(projections, map(slice, edges, edges[1:]), strict=False))
+    return dict(zip(projections, map(slice, edges[:-1], edges[1:], strict=True), strict=False))
 
 
 def scores_of(task: Task, projections: dict[Hashable, PrincipalAxes], n_threads: int) -> np.ndarray:

@@ -27,7 +27,7 @@ class GraphSpace(NamedTuple):
     @classmethod
     def balancing(
         cls, is_cosine: bool, scores: np.ndarray, columns: list[slice], points: np.ndarray
-    ) -> "GraphSpace":
+    ) -> GraphSpace:
         """Each view counts alike, and together they count as much as the view space."""
         scales = np.einsum("if,if->f", scores, scores) * len(columns) / len(scores)
         for own in columns:

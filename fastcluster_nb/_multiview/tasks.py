@@ -1,7 +1,7 @@
 """The input: tasks, each a mapping from the names of views to matrices, and their links."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from .._base.inputs import Data, check_resolvable, check_same_features
 from .._base.parameters import check_count
 
-Task: TypeAlias = dict[Hashable, Data]
+type Task = dict[Hashable, Data]
 
 
 def check_task(views: Any, title: str, n_threads: int) -> Task:

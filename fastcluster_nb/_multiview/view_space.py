@@ -93,7 +93,9 @@ class _Alternation:
             total = np.sum([tasks[t].curvatures[name] for t in holders], axis=0)
             whitenings.append(inverse_root(total))
         edges = np.cumsum([0, *map(len, whitenings)])
-        places = dict(zip(self._holders, map(np.arange, edges, edges[1:]), strict=False))
+        places = dict(
+            zip(self._holders, map(np.arange, edges[:-1], edges[1:], strict=True), strict=False)
+        )
         owns = [np.concatenate([places[name] for name in task.columns]) for task in tasks]
         gram, whitening = np.zeros((edges[-1],) * 2), linalg.block_diag(*whitenings)
         for task, own in zip(tasks, owns, strict=True):

@@ -20,7 +20,7 @@ class ViewForm(NamedTuple):
     columns: list[Any] | None  # Of a data frame.
 
     @classmethod
-    def of(cls, data: Data) -> "ViewForm":
+    def of(cls, data: Data) -> ViewForm:
         columns = getattr(data.source, "columns", None)
         return cls(data.rows.n_features, None if columns is None else list(map(str, columns)))
 

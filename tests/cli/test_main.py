@@ -14,7 +14,7 @@ from sklearn.datasets import load_digits
 import fastcluster_nb as fc
 from fastcluster_nb._base import progress
 from fastcluster_nb._cli.algorithms import ALGORITHMS
-from fastcluster_nb._cli.options import Outputs, Reading, Running, flag_of
+from fastcluster_nb._cli.options import Outputs, Reading, Running, Scaling, flag_of
 from fastcluster_nb._cli.values import parse_counts, parse_parameters
 
 from ..helpers import blobs, finish, start_python
@@ -72,8 +72,8 @@ def test_every_parameter_is_a_documented_flag(command, name):
     text, description = command(f"fit {name} --help").out, ALGORITHMS[name].describe()
     assert all(f"  {flag_of(p)} " in text for p in own - {"n_jobs", "verbose"})
     assert all(parameter.help for parameter in description.parameters.values())
-    shared = {*Reading._fields, *Outputs._fields, *Running._fields} - {"verbose"}
-    assert own & shared <= (set() if description.takes_weights else {"weights"})
+    shared = {*Reading._fields, *Outputs._fields, *Running._fields, *Scaling._fields} - {"verbose"}
+    assert own & shared <= (set() if "sample_weight" in description.fit_arguments else {"weights"})
 
 
 def test_every_estimator_has_a_command():

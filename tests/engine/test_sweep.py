@@ -75,7 +75,8 @@ def test_named_tuples_have_unique_names():
     # Numba would silently run one class's code for another of the same name and fields.
     names = collections.Counter(
         node.name
-        for source in SOURCES.values()
+        for path, source in SOURCES.items()
+        if "_cli" not in path.parts  # It has no kernels.
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.ClassDef) and node.bases
     )
@@ -83,6 +84,8 @@ def test_named_tuples_have_unique_names():
 
 
 def test_only_the_engine_knows_llvm():
-    assert {path.parent.name for path, source in SOURCES.items() if "llvmlite" in source} == {
-        "_engine"
-    }
+    assert {
+        path.parent.name
+        for path, source in SOURCES.items()
+        if "from llvmlite" in source or "import llvmlite" in source
+    } == {"_engine"}

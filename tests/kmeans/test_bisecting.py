@@ -9,7 +9,7 @@ import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._kmeans.bisecting import growth
 
-from ..helpers import blobs, column, fitted_bits, is_same_partition, needs_recent_scikit_learn
+from ..helpers import blobs, column, fitted_bits, is_same_partition
 from . import hard_data
 
 every_strategy = pytest.mark.parametrize("strategy", growth.STRATEGIES)
@@ -55,7 +55,6 @@ def test_every_split_of_hard_data_is_a_fixed_point(kind, init):
 
 
 @pytest.mark.parametrize("strategy", growth.STRATEGIES[:2])
-@needs_recent_scikit_learn
 def test_the_same_starts_give_scikit_learns_tree(strategy):
     X, options = blobs(3000, 4, 9), {"init": extremes, "tol": 0, "bisecting_strategy": strategy}
     ours, theirs = (m.BisectingKMeans(11, **options).fit(X) for m in (fc, sklearn.cluster))

@@ -10,7 +10,7 @@ import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._engine.sliced_rows import SlicedRows
 
-from ..helpers import blobs, column, fitted_bits, needs_recent_scikit_learn, some_rows
+from ..helpers import blobs, column, fitted_bits, some_rows
 
 X = blobs(6000, 5, 12)
 
@@ -27,7 +27,6 @@ X = blobs(6000, 5, 12)
     ],
 )
 @pytest.mark.filterwarnings("ignore:Number of distinct")
-@needs_recent_scikit_learn
 def test_a_seed_gives_what_it_gives_in_scikit_learn(parameters):
     ours, theirs = (
         module.MiniBatchKMeans(20, random_state=4, **parameters).fit(X)

@@ -28,7 +28,7 @@ def _take_columns(matrix: np.ndarray, columns: list[int]) -> np.ndarray:
 
 
 class ArrayBlock(Block):
-    def __init__(self, source: "ArraySource", matrix: Any) -> None:
+    def __init__(self, source: ArraySource, matrix: Any) -> None:
         self._source, self._matrix, self.n_rows = source, matrix, matrix.shape[0]
 
     def column(self, column: int) -> np.ndarray:
@@ -45,7 +45,7 @@ class ArrayBlock(Block):
         distinct, codes = np.unique(self.column(column) + False, return_inverse=True)
         return [str(value).removesuffix(".0") for value in distinct], codes
 
-    def cells(self, columns: list[int]) -> "pa.Table":
+    def cells(self, columns: list[int]) -> pa.Table:
         import pyarrow as pa
 
         from .arrow import from_numpy
@@ -111,7 +111,7 @@ class ArraySource(Source):
     def dtype(self, columns: list[int]) -> np.dtype:
         return self._dtype
 
-    def schema(self, columns: list[int]) -> "pa.Schema":
+    def schema(self, columns: list[int]) -> pa.Schema:
         import pyarrow as pa
 
         return pa.schema((self.names[c], pa.from_numpy_dtype(self.dtype([c]))) for c in columns)

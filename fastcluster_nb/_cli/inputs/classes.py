@@ -16,13 +16,13 @@ class Classes:
         self._codes = np.empty(n_rows, np.int32)
         self._code_of: dict[str, int] = {}
 
-    def learn(self, block: "Block") -> np.ndarray:
+    def learn(self, block: Block) -> np.ndarray:
         """Note the classes that occur, on which their type depends, and give the rows' codes."""
         distinct, codes = block.categories(self.column)
         known = self._code_of
         return np.array([known.setdefault(name.strip(), len(known)) for name in distinct])[codes]
 
-    def add(self, block: "Block", place: slice) -> None:
+    def add(self, block: Block, place: slice) -> None:
         self._codes[place] = self.learn(block)
 
     def is_missing(self) -> np.ndarray:

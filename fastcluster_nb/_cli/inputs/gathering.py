@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 _MOVED_CELLS = 1 << 18
 
 
-def placed_blocks(
-    source: "Source", columns: list[int], rows: range
-) -> Iterator[tuple["Block", slice]]:
+def placed_blocks(source: Source, columns: list[int], rows: range) -> Iterator[tuple[Block, slice]]:
     """Each block with its place among the rows."""
     stop = 0
     for block in source.blocks(list(dict.fromkeys(columns)), rows) if columns and rows else ():
@@ -40,7 +38,7 @@ def _compacted(X: np.ndarray, is_used: np.ndarray) -> np.ndarray:
 class Features:
     """Checks the features for gaps, and keeps them unless they are mapped or to be streamed."""
 
-    def __init__(self, source: "Source", columns: list[int], rows: range, streams: bool) -> None:
+    def __init__(self, source: Source, columns: list[int], rows: range, streams: bool) -> None:
         self._source, self.columns, self._rows, self._streams = source, columns, rows, streams
         self._shape, self._dtype = (len(rows), len(columns)), source.dtype(columns)
         self._mapped = source.mapped(columns, rows)
@@ -69,7 +67,7 @@ class Features:
                 self.X = np.empty(self._shape, self._dtype)
             self.X[place] = part
 
-    def add(self, block: "Block", place: slice) -> None:
+    def add(self, block: Block, place: slice) -> None:
         if self.are_read:
             part = block.take_matrix(self.columns, self._dtype)
             self.gaps.add(part, place)
@@ -90,17 +88,17 @@ class Features:
 
 
 class KeptCells:
-    def __init__(self, source: "Source", columns: list[int]) -> None:
+    def __init__(self, source: Source, columns: list[int]) -> None:
         self._columns, self._schema = columns, source.schema(columns)
         self._batches: list[pa.RecordBatch] = []
 
-    def add(self, block: "Block", place: slice) -> None:
+    def add(self, block: Block, place: slice) -> None:
         cells = block.cells(self._columns)
         if cells.schema != self._schema:
             cells = cells.cast(self._schema)
         self._batches += cells.to_batches()
 
-    def table(self) -> "pa.Table":
+    def table(self) -> pa.Table:
         import pyarrow as pa
 
         return pa.Table.from_batches(self._batches, self._schema)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class _Cursor:
     """Moves forward through rows, and keeps the last block for the next request."""
 
-    def __init__(self, source: "Source", columns: list[int], dtype: np.dtype, rows: range) -> None:
+    def __init__(self, source: Source, columns: list[int], dtype: np.dtype, rows: range) -> None:
         self._source, self._columns, self._dtype = source, columns, dtype
         self._blocks = source.blocks(columns, rows)
         self._held = range(rows.start, rows.start)
@@ -46,7 +46,7 @@ class LazyMatrix:
     ndim = 2
 
     def __init__(
-        self, source: "Source", columns: list[int], rows: range, is_used: np.ndarray | None
+        self, source: Source, columns: list[int], rows: range, is_used: np.ndarray | None
     ) -> None:
         self._source, self._columns, self._rows, self._is_used = source, columns, rows, is_used
         dropped = np.empty(0, np.intp) if is_used is None else np.flatnonzero(~is_used)
@@ -93,5 +93,5 @@ class LazyMatrix:
         return np.asarray(self[:], dtype)
 
 
-def require_matrix(source: "Source", shape: tuple[int, int], dtype: np.dtype) -> None:
+def require_matrix(source: Source, shape: tuple[int, int], dtype: np.dtype) -> None:
     require_memory(shape[0] * shape[1] * dtype.itemsize, f"Loading {source.title}")

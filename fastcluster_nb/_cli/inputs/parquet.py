@@ -66,7 +66,7 @@ def _decoded(values: Any) -> Any:
 
 class _ParquetBlock(TableBlock):
     def __init__(
-        self, source: "ParquetSource", columns: list[int], table: pa.Table, start: int
+        self, source: ParquetSource, columns: list[int], table: pa.Table, start: int
     ) -> None:
         self._title, self._fields, self._start = source.title, source.fields, start
         self._table = table

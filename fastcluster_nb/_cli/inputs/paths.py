@@ -92,7 +92,7 @@ def files_of(text: str) -> list[Path]:
         return []
     try:
         files = find_files(text)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         files = [split_key(text)]
     paths = [file.path for file in files]
     paths += (path for file in files if file.is_zarr for path in file.path.rglob("*"))

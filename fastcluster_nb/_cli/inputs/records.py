@@ -41,10 +41,10 @@ class Dataset(NamedTuple):
     has_names: bool
     n_source_columns: int
     left_out: dict[str, str]  # The reason, by column.
-    classes: "np.ndarray | None"
-    weights: "np.ndarray | None"
-    kept: "pa.Table | None"
-    is_used: "np.ndarray | None"  # None when every row is used.
+    classes: np.ndarray | None
+    weights: np.ndarray | None
+    kept: pa.Table | None
+    is_used: np.ndarray | None  # None when every row is used.
     n_rows: int
     notes: list[str]
     first_row: int = 0

@@ -42,7 +42,7 @@ class Gaps:
 class UsableRows:
     """Masks cover `rows`, which are some or all of the source's `n_rows`."""
 
-    def __init__(self, source: "Source", rows: range, n_rows: int, may_drop: bool) -> None:
+    def __init__(self, source: Source, rows: range, n_rows: int, may_drop: bool) -> None:
         self.source, self.rows, self.may_drop = source, rows, may_drop
         self._extent = f"{n_rows}" if len(rows) == n_rows else f"this rank's {len(rows)}"
         self.is_used: np.ndarray | None = None
@@ -58,7 +58,7 @@ class UsableRows:
         return f"cells missing or not numbers: {counts}{more}"
 
     def reject(
-        self, is_bad: np.ndarray, column: int, complaint: str, source: "Source | None" = None
+        self, is_bad: np.ndarray, column: int, complaint: str, source: Source | None = None
     ) -> None:
         """Refuse or drop the rows whose cell is bad in a column, which may be another source's."""
         source = source or self.source

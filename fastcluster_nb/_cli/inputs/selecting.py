@@ -30,7 +30,7 @@ class _Roles(NamedTuple):
         return self.kept if self.classes is None else [*self.kept, self.classes]
 
 
-def _assign_roles(source: "Source", selection: Selection) -> _Roles:
+def _assign_roles(source: Source, selection: Selection) -> _Roles:
     find = Finder(source.title, source.names, source.groups)
     everything = list(range(len(source.names)))
     named = find.several("--columns", selection.columns)
@@ -52,7 +52,7 @@ def _assign_roles(source: "Source", selection: Selection) -> _Roles:
     return _Roles(candidates, left_out, classes, weights, kept)
 
 
-def _reasons_to_leave_out(source: "Source", columns: list[int], n_rows: int) -> dict[int, str]:
+def _reasons_to_leave_out(source: Source, columns: list[int], n_rows: int) -> dict[int, str]:
     reasons: dict[int, str | None] = {}
     if judged := list(filter(source.is_judged, columns)):
         from .judging import reasons_in_values
@@ -65,7 +65,7 @@ def _reasons_to_leave_out(source: "Source", columns: list[int], n_rows: int) -> 
 
 
 def _choose_features(
-    source: "Source", selection: Selection, roles: _Roles, n_rows: int
+    source: Source, selection: Selection, roles: _Roles, n_rows: int
 ) -> tuple[list[int], dict[str, str]]:
     reasons = roles.left_out
     if not selection.columns:
@@ -89,7 +89,7 @@ class _Gathered(NamedTuple):
 
 
 def _gather(
-    source: "Source", selection: Selection, roles: _Roles, features: Features, rows: range, n: int
+    source: Source, selection: Selection, roles: _Roles, features: Features, rows: range, n: int
 ) -> _Gathered:
     """Read the `rows` of a source that has `n`."""
     classes = weights = None
@@ -123,7 +123,7 @@ def _check_rows(gathered: _Gathered, usable: UsableRows) -> None:
         usable.reject_totals(features.X, features.columns)
 
 
-def select(source: "Source", selection: Selection) -> Dataset:
+def select(source: Source, selection: Selection) -> Dataset:
     roles = _assign_roles(source, selection)
     n_rows = source.load(roles.candidates + roles.as_weights, roles.as_cells)
     if n_rows == 0:

@@ -26,7 +26,7 @@ def _check_agreement(shard: Source, first: Source) -> None:
     raise ValueError(f"{shard.title} {difference}; shards must have the same columns, in order.")
 
 
-def _common_type(kinds: set["pa.DataType"]) -> "pa.DataType":
+def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
     import pyarrow as pa
 
     try:
@@ -85,7 +85,7 @@ class ShardedSource(Source):
     def dtype(self, columns: list[int]) -> np.dtype:
         return np.result_type(*sorted({shard.dtype(columns) for shard in self._shards}, key=str))
 
-    def schema(self, columns: list[int]) -> "pa.Schema":
+    def schema(self, columns: list[int]) -> pa.Schema:
         import pyarrow as pa
 
         kinds: dict[str, set[pa.DataType]] = {}

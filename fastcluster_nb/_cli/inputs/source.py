@@ -27,7 +27,7 @@ def reporting_damage(path: Path, kind: str) -> Iterator[None]:
     """Libraries and their codecs raise errors of any class on bad bytes."""
     try:
         yield
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())
@@ -48,7 +48,7 @@ class Block(ABC):
         """The distinct values as text, and each row's index among them."""
 
     @abstractmethod
-    def cells(self, columns: list[int]) -> "pa.Table":
+    def cells(self, columns: list[int]) -> pa.Table:
         """The columns unchanged."""
 
     @abstractmethod
@@ -93,7 +93,7 @@ class Source(ABC):
         """The type of a matrix of the columns; an error if they cannot hold numbers."""
 
     @abstractmethod
-    def schema(self, columns: list[int]) -> "pa.Schema":
+    def schema(self, columns: list[int]) -> pa.Schema:
         """That of a block's `cells`."""
 
     @abstractmethod

@@ -135,7 +135,7 @@ class TextSource(Source):
         types.setdefault(len(self.names) - 1, pa.string())
         try:
             table = self._read(self._stream() if self._can_stream else self._decoded(), types)
-        except (pa.ArrowInvalid, OSError):
+        except pa.ArrowInvalid, OSError:
             return None
         if not len(table) or all(_is_blank(cells[-1].as_py()) for cells in table.columns):
             return None

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 
 class Weights:
-    def __init__(self, source: "Source", column: int, rows: range) -> None:
+    def __init__(self, source: Source, column: int, rows: range) -> None:
         source.dtype([column])  # Refuses a column that cannot hold numbers.
         self._source, self._column, self._rows = source, column, rows
         self.values = np.empty(len(rows))
 
-    def add(self, block: "Block", place: slice) -> None:
+    def add(self, block: Block, place: slice) -> None:
         self.values[place] = block.numbers(self._column)
 
     def check(self, usable: UsableRows) -> None:

@@ -34,7 +34,7 @@ class Bump(NamedTuple):
     is_gaussian: bool
 
     @classmethod
-    def of(cls, natural_rate: float, is_gaussian: bool) -> "Bump":
+    def of(cls, natural_rate: float, is_gaussian: bool) -> Bump:
         return cls(min(natural_rate / math.log(2), 1e300), is_gaussian)
 
 

@@ -18,7 +18,7 @@ class UnitCube(NamedTuple):
     is_constant: np.ndarray
 
     @classmethod
-    def around(cls, rows: Rows) -> "UnitCube":
+    def around(cls, rows: Rows) -> UnitCube:
         """The rows of positive weight."""
         lows, highs = np.full(rows.n_features, np.inf), np.full(rows.n_features, -np.inf)
         for X, weights, _ in rows.slabs(SLAB_CELLS):

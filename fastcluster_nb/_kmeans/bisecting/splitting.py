@@ -74,7 +74,7 @@ class Splitter(ABC):
         if callable(init):
             parts = (self._points.subset(self.order[start:stop]).rows for start, stop in spans)
             generators = (np.random.RandomState(_seed_of(draws)) for draws in quantiles)
-            return np.array(list(map(init, parts, generators)))
+            return np.array(list(map(init, parts, generators, strict=True)))
         if init == "k-means++":
             return self._spread_start(spans, quantiles)
         weights = self._weights

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -13,7 +13,6 @@ from ..._engine.blas import one_blas_thread
 from ..._engine.budget import require_memory
 from .problems import Problem
 
-_T = TypeVar("_T")
 _MOST_BRIEF_ROWS = 1000
 _CHECK_TOL, _CHECK_VECTORS, _TIE = 1e-3, 8, 1e-8
 
@@ -25,9 +24,9 @@ class Spectrum(NamedTuple):
     is_converged: bool
 
 
-def _run_interruptibly(work: Callable[[threading.Event], _T], n_rows: int) -> _T:
+def _run_interruptibly[T](work: Callable[[threading.Event], T], n_rows: int) -> T:
     """SuperLU and LAPACK cannot be interrupted, so a thread of their own is left to finish them."""
-    is_abandoned, outcome = threading.Event(), Future[_T]()
+    is_abandoned, outcome = threading.Event(), Future[T]()
 
     def run() -> None:
         try:

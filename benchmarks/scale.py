@@ -10,8 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,7 @@ import numpy as np
 
 _WIDTH, _N_BLOBS, _SLAB_ROWS = 64, 256, 1 << 17
 _CAP_BYTES, _MOST_SLOWDOWN, _LEAST_SPEEDUP = 10**9, 1.5, 1.7
-_STREAMED = {"KMeans": {"n_clusters": 256}, "GaussianMixture": {"n_components": 16}}
+_STREAMED = {"KMeans": {"n_clusters": 256}, "GaussianMixture": {"n_components": 16, "max_iter": 3}}
 # The share of the rows that each takes, and its parameters. The work does not vary with the ranks.
 _SHARED = {
     "KMeans": (1 / 16, {"n_clusters": 256, "tol": 0, "max_iter": 20}),
@@ -66,6 +68,26 @@ def timed_fit(name: str, path: str, how: str) -> dict[str, Any] | None:
     return {"seconds": seconds, "labels": zlib.crc32(model.labels_)}
 
 
+def unit_costs() -> None:
+    """What the cost model of docs/hpc.md stands on: one thread, 128 float32 features, k = 1024."""
+    import fastcluster_nb as fc
+
+    X, k = np.random.default_rng(0).standard_normal((400_000, 128), np.float32), 1024
+
+    def seconds(call: Callable[[], Any]) -> float:
+        return min(timeit.repeat(call, number=1, repeat=2))
+
+    def lloyd(n_iter: int) -> float:
+        model = fc.KMeans(k, init=X[:k], max_iter=n_iter, algorithm="lloyd", n_jobs=1)
+        return seconds(lambda: model.fit(X))
+
+    seeding = seconds(lambda: fc.kmeans_plusplus(X, 64, n_local_trials=8, n_jobs=1)) / 63
+    step = (lloyd(3) - lloyd(1)) / 2
+    print(
+        f"For each row: {1e9 * step / len(X):.0f} ns a step, {1e9 * seeding / len(X):.0f} ns a seed"
+    )
+
+
 def _launch(name: str, path: Path, how: str, n_ranks: int = 0) -> dict[str, Any]:
     code = (
         f"from {__spec__.name} import *; r = timed_fit(*sys.argv[1:]); r and print(json.dumps(r))"
@@ -107,6 +129,8 @@ def main() -> int:
         write_blobs(path := Path(folder, "X.npy"), int(options.gigabytes * 1e9 / (4 * _WIDTH)))
         outcomes = [_compare_streams(name, path) for name in _STREAMED]
         outcomes += [_compare_ranks(name, path) for name in _SHARED]
+    if options.gigabytes >= 8:
+        unit_costs()
     return int(options.gigabytes >= 8 and not all(outcomes))
 
 

@@ -88,13 +88,28 @@ def unit_costs() -> None:
     )
 
 
-def _launch(name: str, path: Path, how: str, n_ranks: int = 0) -> dict[str, Any]:
-    code = (
-        f"from {__spec__.name} import *; r = timed_fit(*sys.argv[1:]); r and print(json.dumps(r))"
-    )
+def exchange_cost() -> None:
+    """Under `mpiexec`."""
+    from mpi4py import MPI
+
+    from fastcluster_nb._engine.mpi import joined
+
+    with joined(MPI.COMM_WORLD) as ranks:
+        value, repeats = np.zeros(1), 2000
+        seconds = timeit.timeit(lambda: ranks.gather(value), number=repeats) / repeats
+    if ranks.rank == 0:
+        print(f"An exchange: {1e6 * seconds:.0f} microseconds")
+
+
+def _run(code: str, *arguments: str, n_ranks: int) -> str:
     launcher = [str(Path(sys.executable).with_name("mpiexec")), "-n", str(n_ranks)] * (n_ranks > 0)
-    words = [*launcher, sys.executable, "-c", code, name, str(path), how]
-    return json.loads(subprocess.check_output(words))
+    words = [*launcher, sys.executable, "-c", f"from {__spec__.name} import *; {code}", *arguments]
+    return subprocess.check_output(words, text=True)
+
+
+def _launch(name: str, path: Path, how: str, n_ranks: int = 0) -> dict[str, Any]:
+    code = "found = timed_fit(*sys.argv[1:]); found and print(json.dumps(found))"
+    return json.loads(_run(code, name, str(path), how, n_ranks=n_ranks))
 
 
 def _compare_streams(name: str, path: Path) -> bool:
@@ -129,6 +144,7 @@ def main() -> int:
         write_blobs(path := Path(folder, "X.npy"), int(options.gigabytes * 1e9 / (4 * _WIDTH)))
         outcomes = [_compare_streams(name, path) for name in _STREAMED]
         outcomes += [_compare_ranks(name, path) for name in _SHARED]
+    print(_run("exchange_cost()", n_ranks=2), end="")
     if options.gigabytes >= 8:
         unit_costs()
     return int(options.gigabytes >= 8 and not all(outcomes))

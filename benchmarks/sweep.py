@@ -75,19 +75,23 @@ def _grows_as_it_should(name: str, scale: float, process: ProcessPoolExecutor) -
     return is_met
 
 
+def _matches(text: str, patterns: list[str]) -> bool:
+    return any(fnmatch.fnmatchcase(text, pattern) for pattern in patterns)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], help="calls, such as 'KMeans.*'")
-    parser.add_argument("--inputs", default="*", help="a pattern, such as '*sparse*'")
+    parser.add_argument("--inputs", nargs="+", default=["*"], help="patterns, such as '*sparse*'")
     parser.add_argument("--peers-only", action="store_true", help="skip calls that only we have")
     parser.add_argument("--growth", action="store_true", help="compare n rows with 10 n instead")
     parser.add_argument(
         "--scale", type=float, default=1, help="a share of the rows; judges nothing"
     )
     options = parser.parse_args()
-    names = [n for n in CALLS if any(fnmatch.fnmatchcase(n, p) for p in options.patterns)]
+    names = [n for n in CALLS if _matches(n, options.patterns)]
     names = [name for name in names if CALLS[name].has_peer or not options.peers_only]
-    inputs = [given for given in INPUTS if fnmatch.fnmatchcase(str(given), options.inputs)]
+    inputs = [given for given in INPUTS if _matches(str(given), options.inputs)]
     if not (names and inputs):
         parser.error("no call or no input matches")
     inputs = [given._replace(n_rows=max(1, int(options.scale * given.n_rows))) for given in inputs]

@@ -1,47 +1,61 @@
-"""The cases as asv sees them."""
+"""The cases and the public calls as asv sees them."""
 
 import tempfile
 from typing import ClassVar
 
+from .calls import CALLS
 from .cases import CASES
 from .measure import best_seconds, run_watched, seconds_of
 from .startup import FIRST_FITS, first_and_second_fit
+from .tracked import available_names, prepare
+from .verdicts import NEGLIGIBLE_BYTES
 
 
-class _OnEveryCase:
-    params: ClassVar = list(CASES)
-    param_names: ClassVar = ["case"]
+class _Prepared:
     timeout = 900
 
     def setup(self, name: str) -> None:
-        self.case = CASES[name]
-        if not self.case.data.is_available():
+        if name not in available_names():
             raise NotImplementedError  # How asv is told to skip.
-        self.X = self.case.load()
-        self.call = self.case.task.prepare("ours", self.X)
+        self.call, self.objective = prepare(name)
         self.result = self.call()
 
 
-class Cases(_OnEveryCase):
+class _TimeAndMemory(_Prepared):
     def time_call(self, name: str) -> None:
         self.call()
 
-    def track_objective(self, name: str) -> float:
-        return self.case.task.objective(self.X, self.result)
-
     def track_extra_memory(self, name: str) -> float:
-        return run_watched(self.call)[2]
+        # asv's own `peakmem_` would give the peak of the compiler, which runs in `setup`.
+        return max(run_watched(self.call)[2], NEGLIGIBLE_BYTES)
 
-    track_objective.unit = "objective"
     track_extra_memory.unit = "bytes"
 
 
-class AgainstNaive(_OnEveryCase):
+class Calls(_TimeAndMemory):
+    params: ClassVar = list(CALLS)
+    param_names: ClassVar = ["call"]
+
+
+class Cases(_TimeAndMemory):
+    params: ClassVar = list(CASES)
+    param_names: ClassVar = ["case"]
+
+    def track_objective(self, name: str) -> float:
+        # asv compares by ratio, which needs positive values. This keeps their order.
+        objective = self.objective(self.result)
+        return -1 / objective if objective < 0 else objective
+
+    track_objective.unit = "objective"
+
+
+class AgainstNaive(_Prepared):
     params: ClassVar = [name for name, case in CASES.items() if "naive" in case.contenders]
+    param_names: ClassVar = ["case"]
 
     def track_share_of_naive_time(self, name: str) -> float:
         # A share, not a speed-up, because asv takes any rise for a regression.
-        return best_seconds(self.call) / seconds_of(self.case.task.prepare("naive", self.X))
+        return best_seconds(self.call) / seconds_of(prepare(name, "naive").call)
 
     track_share_of_naive_time.unit = "share"
 

@@ -13,7 +13,7 @@ FOLDER_VARIABLE = "FASTCLUSTER_NB_BENCH_DATA"
 SCALE_VARIABLE = "FASTCLUSTER_NB_BENCH_SCALE"
 
 
-def _scaled(n_rows: int, least: int) -> int:
+def scaled(n_rows: int, least: int) -> int:
     return min(n_rows, max(least, int(n_rows * float(os.environ.get(SCALE_VARIABLE, 1)))))
 
 
@@ -31,7 +31,7 @@ class Generated(NamedTuple):
 
     def load(self, least_rows: int) -> np.ndarray:
         rng = np.random.default_rng(0)
-        shape = _scaled(self.n_rows, least_rows), self.n_features
+        shape = scaled(self.n_rows, least_rows), self.n_features
         if not self.n_blobs:
             return rng.random(shape, self.dtype)
         centers = rng.normal(0, self.spread, (self.n_blobs, self.n_features)).astype(self.dtype)
@@ -49,7 +49,7 @@ class Roll(NamedTuple):
         return True
 
     def load(self, least_rows: int) -> np.ndarray:
-        return make_swiss_roll(_scaled(self.n_rows, least_rows), random_state=0)[0].copy()
+        return make_swiss_roll(scaled(self.n_rows, least_rows), random_state=0)[0].copy()
 
 
 class Real(NamedTuple):
@@ -72,7 +72,7 @@ class Real(NamedTuple):
             if self.last_column:
                 X = np.column_stack([X, archive[self.last_column]])
         X = X[: self.n_rows]
-        return np.ascontiguousarray(X[: _scaled(len(X), least_rows)], self.dtype)
+        return np.ascontiguousarray(X[: scaled(len(X), least_rows)], self.dtype)
 
 
 class Documents(NamedTuple):
@@ -87,9 +87,9 @@ class Documents(NamedTuple):
     def load(self, least_rows: int) -> Any:
         if self.name:
             counts = sparse.load_npz(Real(self.name, self.dtype).path())
-            counts = counts[: _scaled(counts.shape[0], least_rows)]
+            counts = counts[: scaled(counts.shape[0], least_rows)]
         else:
-            counts = _generate_counts(_scaled(30_011, least_rows))
+            counts = _generate_counts(scaled(30_011, least_rows))
         return TfidfTransformer().fit_transform(counts).astype(self.dtype)
 
 

@@ -11,7 +11,7 @@ import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,34 +23,41 @@ from .verdicts import Finding, Limits, Samples, Verdict, judge
 from .worker import CallError, Worker
 
 _SCREEN_ROUNDS, _RETRIAL_ROUNDS = 10, 30  # Even, so that each commit goes first as often.
-_N_RETRIALS = 2
+_N_RETRIALS, _MOST_BLOCKS = 2, 4
 
 
 class _BaseError(CallError):
     pass
 
 
-def _take_samples(name: str, base: Worker, head: Worker, n_rounds: int) -> list[Samples]:
+def _growing_samples(
+    name: str, base: Worker, head: Worker, n_rounds: int
+) -> Iterator[list[Samples]]:
+    """All the samples so far, after each block of `n_rounds`."""
     objectives, rounds = {}, {base: [], head: []}
     try:
         for worker in base, head:
             objectives[worker] = worker.load(name)
-        for turn in range(n_rounds):
-            for worker in (head, base) if turn % 2 else (base, head):
-                rounds[worker].append(worker.sample())
+        for _ in range(_MOST_BLOCKS):
+            for turn in range(n_rounds):
+                for worker in (head, base) if turn % 2 else (base, head):
+                    rounds[worker].append(worker.sample())
+            yield [Samples(*zip(*rounds[w], strict=True), objectives[w]) for w in (base, head)]
     except CallError as error:
         if worker is base:
             raise _BaseError(*error.args) from None
         raise
-    return [Samples(*zip(*rounds[own], strict=True), objectives[own]) for own in (base, head)]
 
 
 def _describe(base: Samples, findings: dict[str, Finding]) -> str:
     cells = [
         f"{metric} {change:+7.1%}" + f" ({verdict.value})" * (verdict != Verdict.FINE)
-        for metric, (verdict, change) in findings.items()
+        for metric, (verdict, change, _) in findings.items()
     ]
-    return f"{1e3 * statistics.median(base.seconds):10.3f} ms  " + "  ".join(cells)
+    return (
+        f"{1e3 * statistics.median(base.seconds):10.3f} ms {len(base.seconds):4} rounds  "
+        + "  ".join(cells)
+    )
 
 
 @dataclass
@@ -67,7 +74,7 @@ class Comparison:
         suspects, doubts = self._look(names, _SCREEN_ROUNDS), set()
         for _ in range(_N_RETRIALS):
             if suspects:
-                print(f"\nSuspects again, in new processes, for {_RETRIAL_ROUNDS} rounds:")
+                print("\nSuspects again, in new processes:")
                 found = self._look(dict.fromkeys(name for name, _ in suspects), _RETRIAL_ROUNDS)
                 suspects = {key: found[key] for key in suspects if key in found}
                 doubts |= {key for key, verdict in suspects.items() if verdict == Verdict.UNSURE}
@@ -89,14 +96,17 @@ class Comparison:
             return {
                 (name, metric): verdict
                 for name in names
-                for metric, (verdict, _) in self._findings(name, n_rounds).items()
+                for metric, (verdict, *_) in self._findings(name, n_rounds).items()
                 if verdict != Verdict.FINE
             }
 
     def _findings(self, name: str, n_rounds: int) -> dict[str, Finding]:
         findings = {}
         try:
-            before, after = _take_samples(name, self.base, self.head, n_rounds)
+            for before, after in _growing_samples(name, self.base, self.head, n_rounds):
+                judged = judge(before, after, self.limits)
+                if all(finding.is_settled for finding in judged.values()):
+                    break
         except _BaseError as error:
             self.skipped.append(name)
             line = f"skipped, as the base cannot run it: {error}"
@@ -104,8 +114,7 @@ class Comparison:
             self.broken.append(name)
             line = f"FAILS: {error}"
         else:
-            findings = judge(before, after, self.limits)
-            line = _describe(before, findings)
+            findings, line = judged, _describe(before, judged)
         print(f"{name:<42}{line}", flush=True)
         return findings
 

@@ -22,6 +22,7 @@ class Verdict(Enum):
 class Finding(NamedTuple):
     verdict: Verdict
     change: float  # As a share of the base. Above 0 is worse.
+    is_settled: bool = True  # False where more rounds could well change the verdict.
 
 
 class Limits(NamedTuple):
@@ -38,14 +39,18 @@ class Samples(NamedTuple):
     objective: float | None
 
 
+def _is_positive(values: np.ndarray) -> bool:
+    return values.any() and stats.wilcoxon(values, alternative="greater").pvalue < _SIGNIFICANCE
+
+
 def _paired(base: Sequence[float], head: Sequence[float], limit: float) -> Finding:
     # A slow spell of the machine falls on both halves of a round, and cancels in their ratio.
     logs = np.log(np.divide(head, base))
     change = math.expm1(np.median(logs))
     if change <= limit:
-        return Finding(Verdict.FINE, change)
-    is_sure = stats.wilcoxon(logs, alternative="greater").pvalue < _SIGNIFICANCE
-    return Finding(Verdict.WORSE if is_sure else Verdict.UNSURE, change)
+        return Finding(Verdict.FINE, change, _is_positive(math.log1p(limit) - logs))
+    is_sure = _is_positive(logs)
+    return Finding(Verdict.WORSE if is_sure else Verdict.UNSURE, change, is_sure)
 
 
 def _quality(base: float, head: float, limit: float) -> Finding:

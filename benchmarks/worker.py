@@ -14,7 +14,9 @@ from .measure import run_watched, seconds_of
 from .revisions import ROOT
 from .tracked import Job, prepare
 
-_SAMPLE_SECONDS, _SETTLING_SECONDS = 0.05, 0.02
+# Noise only adds time, so a sample is the best of a few calls.
+_REPEATS, _LEAST_SECONDS, _MOST_SECONDS = 3, 0.05, 0.5
+_SETTLING_SECONDS = 0.02
 
 
 class CallError(Exception):
@@ -74,10 +76,11 @@ class Worker:
 def _sample(job: Job) -> tuple[float, float]:
     time.sleep(_SETTLING_SECONDS)  # The other worker's threads spin for a while.
     _, seconds, extra_bytes = run_watched(job.call)
-    deadline = time.perf_counter() + _SAMPLE_SECONDS - seconds
-    while time.perf_counter() < deadline:
-        seconds = min(seconds, seconds_of(job.call))
-    return seconds, extra_bytes
+    times, spent = [seconds], seconds
+    while spent < (_MOST_SECONDS if len(times) < _REPEATS else _LEAST_SECONDS):
+        times.append(seconds_of(job.call))
+        spent += times[-1]
+    return min(times), extra_bytes
 
 
 def _warm_up(job: Job) -> float | None:

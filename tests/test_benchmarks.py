@@ -1,6 +1,7 @@
 """The benchmarks cover the package, and judge made-up samples rightly. Nothing here is timed."""
 
 import inspect
+import itertools
 import math
 import re
 import shutil
@@ -52,7 +53,7 @@ def samples(seconds=1.0, extra_bytes=1e8, objective=1.0):
 
 def verdicts(base, head):
     findings = judge(base, head, Limits())
-    return {key: verdict for key, (verdict, _) in findings.items() if verdict != Verdict.FINE}
+    return {key: verdict for key, (verdict, *_) in findings.items() if verdict != Verdict.FINE}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +100,7 @@ class Scripted:
     def load(self, name):
         if name in self.lacks:
             raise CallError("no such call")
-        self.seconds = iter(np.resize(self.lives[0], 100))
+        self.seconds = itertools.cycle(np.atleast_1d(self.lives[0]))
 
     def sample(self):
         self.log.append(self)
@@ -134,6 +135,12 @@ def test_the_commits_take_turns_to_go_first():
     base, head = Scripted(1, log=log), Scripted(1, log=log)
     status_of(base, head, "a")
     assert log == [base, head, head, base] * 5
+
+
+def test_noise_gets_more_rounds_up_to_a_limit():
+    noisy = Scripted([0.5, 2])
+    assert status_of(Scripted(1), noisy, "a") == 0
+    assert len(noisy.log) == 40
 
 
 def test_calls_that_a_commit_lacks(capsys):

@@ -83,11 +83,19 @@ def as_matrix(X: Any, name: str) -> np.ndarray:
     raise _times_error(X, name, column)
 
 
-def unwrap_sparse_frame(X: Any, stays_sparse: bool) -> Any:
-    """A frame of sparse columns as a sparse matrix or a dense frame. Other input is as it was."""
-    if not (
-        hasattr(X, "columns") and len(X.columns) and hasattr(getattr(X, "sparse", 0), "to_coo")
+def unwrap_frame(X: Any, stays_sparse: bool) -> Any:
+    """A frame of plain numbers as an array, and one of sparse columns as a sparse matrix or a dense
+    frame. Other input is as it was.
+    """
+    if not (hasattr(X, "columns") and len(X.columns) and hasattr(X, "to_numpy")):
+        return X
+    # scikit-learn's conversion takes several times as long as a small call.
+    if all(
+        isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+        for dtype in getattr(X, "dtypes", [None])
     ):
+        return X.to_numpy()
+    if not hasattr(getattr(X, "sparse", 0), "to_coo"):
         return X
     omits_zeros = all(str(dtype.fill_value == 0) == "True" for dtype in X.dtypes)
     return X.sparse.to_coo() if stays_sparse and omits_zeros else X.sparse.to_dense()

@@ -20,7 +20,7 @@ from .arrays import (
     as_matrix,
     check_weights,
     describe_place,
-    unwrap_sparse_frame,
+    unwrap_frame,
     working_type,
 )
 from .external import OnDemandMatrix, as_rows
@@ -82,10 +82,10 @@ class Data:
         With several `ranks`, `X` is this one's share.
         """
         self.source, self.name, self.n_threads = X, name, n_threads
-        X = unwrap_sparse_frame(X, accepts_sparse)
+        X = unwrap_frame(X, accepts_sparse)
         self.array: Any
         if ranks.size > 1:
-            self.array, dtype, weights = check_share(X, sample_weight, name, ranks)
+            self.array, dtype, weights = check_share(X, self.source, sample_weight, name, ranks)
             rows = supply_dense(self.array, dtype, weights, is_reread, n_threads)
         elif accepts_sparse and not isinstance(X, np.ndarray) and sparse.issparse(X):
             self.array = as_csr(X, name)
@@ -182,16 +182,28 @@ def check_centers(
     return matrix
 
 
+def _plain_names(X: Any) -> list[str] | None:
+    """The columns of a pandas frame, if they are distinct strings."""
+    columns: Any = getattr(X, "columns", None)
+    names = columns.tolist() if hasattr(X, "iloc") and hasattr(columns, "tolist") else []
+    return names if set(map(type, names)) == {str} and len(set(names)) == len(names) else None
+
+
 def check_features(estimator: Any, X: Any, array: np.ndarray, *, reset: bool) -> None:
     """Record the number and names of the features, or check them against those recorded."""
     d = array.shape[1]
-    # scikit-learn's version takes as long as a small fit, so plain arrays that pass go round it.
+    # scikit-learn's version takes as long as a small fit, so plain input that passes goes round it.
     if (isinstance(X, np.ndarray) or sparse.issparse(X)) and not hasattr(
         estimator, "feature_names_in_"
     ):
         if reset:
             estimator.n_features_in_ = d
         if estimator.n_features_in_ == d:
+            return
+    elif names := _plain_names(X):
+        if reset:
+            estimator.n_features_in_, estimator.feature_names_in_ = d, np.array(names, object)
+        if names == list(getattr(estimator, "feature_names_in_", ())):
             return
     named = X if hasattr(X, "columns") else array
     validate_data(estimator, named, reset=reset, skip_check_array=True)

@@ -1,9 +1,11 @@
 """From `random_state` to a generator, leaving NumPy's global one alone."""
 
+import os
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 
 
 def check_random_state(random_state: Any) -> None:
@@ -18,13 +20,27 @@ def check_random_state(random_state: Any) -> None:
         )
 
 
+class _NoEntropy(ISeedSequence):
+    """`RandomState(seed)` takes as long as a small fit to fill a state that it then overwrites."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return [0] * n_words
+
+
+_NO_ENTROPY: Any = _NoEntropy()
+
+
 def make_generator(random_state: Any) -> np.random.RandomState:
     """A generator that draws from the one given, or a new one for a seed or for None."""
     if isinstance(random_state, np.random.RandomState):
         return random_state
     if isinstance(random_state, np.random.Generator):
         return np.random.RandomState(random_state.bit_generator)
-    return np.random.RandomState(random_state)
+    generator = np.random.RandomState(np.random.MT19937(_NO_ENTROPY))
+    generator.seed(
+        np.frombuffer(os.urandom(16), np.uint32) if random_state is None else random_state
+    )
+    return generator
 
 
 def derive_keys(keys: np.ndarray, count: int) -> np.ndarray:

@@ -21,10 +21,10 @@ def _as_share(X: Any, name: str) -> Any:
 
 
 def check_share(
-    X: Any, sample_weight: Any, name: str, ranks: Ranks
+    X: Any, source: Any, sample_weight: Any, name: str, ranks: Ranks
 ) -> tuple[Any, np.dtype, np.ndarray | None]:
     """The matrix, the type that all work in, and the weights. Empty shares have no say in those."""
-    array, names = _as_share(X, name), tuple(map(str, getattr(X, "columns", ())))
+    array, names = _as_share(X, name), tuple(map(str, getattr(source, "columns", ())))
     own = None
     if array is not None:
         own = array.shape[1], names, sample_weight is not None, working_type(array.dtype)

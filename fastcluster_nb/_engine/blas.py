@@ -24,10 +24,17 @@ if hasattr(os, "register_at_fork"):
 
 @functools.cache
 def _libraries() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
-    with _held, _libraries().limit(limits=1):
-        yield
+    with _held:  # threadpoolctl's own `limit` takes as long as a small query.
+        counts = [(own, n) for own in _libraries() if (n := own.get_num_threads()) != 1]
+        try:
+            for library, _ in counts:
+                library.set_num_threads(1)
+            yield
+        finally:
+            for library, n in counts:
+                library.set_num_threads(n)

@@ -33,9 +33,7 @@ class KMeansFit:
         self._points, self._settings, self._progress = points, settings, progress
         self._tol = settings.tol and settings.tol * points.variance()
         self._kept_lloyd: Lloyd | None = None
-        # Making a generator takes as long as a small fit.
-        draws = settings.refines or not isinstance(settings.init, np.ndarray)
-        self._generator = make_generator(settings.random_state) if draws else None
+        self._generator = make_generator(settings.random_state)
 
     def run(self) -> Solution:
         return best_of_runs(
@@ -74,9 +72,6 @@ class KMeansFit:
 
     def _seed(self) -> np.ndarray:
         k, init = self._settings.n_clusters, self._settings.init
-        if isinstance(init, np.ndarray):
-            return init
-        assert self._generator
         if self._kept_lloyd and not can_cache(_BYTES_PER_ROW * self._points.rows.n_rows):
             self._kept_lloyd = None
         return choose_start(self._points, k, init, self._generator, self._progress)
@@ -87,7 +82,6 @@ class KMeansFit:
         first = refiner.begin(plain)
 
         def step(breathing: Breathing) -> Breathing:
-            assert generator
             breathing = refiner.step(breathing, generator)
             progress.reach(first.patience - breathing.patience)
             return breathing

@@ -1,5 +1,6 @@
 """Running the pass of `expectation` over a supplier of rows."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -54,6 +55,7 @@ def _make_scorer(form: Form, mixture: Mixture) -> Any:
     return (FullScorer if form.has_matrices else DiagonalScorer)(means, whiteners)
 
 
+@functools.lru_cache(8)
 def _strip_rows(d: int) -> tuple[np.ndarray, int]:
     """`Tally.strip_rows`, and the number of rows in all strips."""
     firsts = np.arange(0, d, _PANEL_ROWS)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._base.inputs import Data
 from .._distances.space import Space
-from .._engine.budget import require_memory
+from .._engine.budget import memory_limit, require_memory
 from .._engine.exact import score_beyond
 from .._engine.jit import unsigned
 from .._engine.memory import aligned_empty, round_up
@@ -22,7 +22,8 @@ from .collectors import Judge, Within
 from .few import close_rows
 from .index import Index, count_queries
 
-_FIRST_ROOM = 8  # Neighbours a query. A search for near-duplicates seldom finds more.
+# The first search keeps at least so many neighbours a query, and more while that takes little.
+_LEAST_ROOM, _SMALL_CELLS, _MEMORY_PER_CELL = 8, 1 << 22, 256
 _TASK_ROWS = 64
 
 
@@ -40,7 +41,7 @@ def _sort_rows(
     keys, tags = keys[worker], tags[worker]
     for row in range(task * _TASK_ROWS, min(len(starts) - 1, (task + 1) * _TASK_ROWS)):
         count = starts[row + 1] - starts[row]
-        source = first if count <= _FIRST_ROOM else whole
+        source = first if count <= first[0][1] else whole
         old_distances, old_indices = source[1][source[0][row] :], source[2][source[0][row] :]
         for p in range(count):
             keys[p], tags[p] = old_indices[p], np.float64(old_distances[p]).view(np.int64)
@@ -89,8 +90,10 @@ def _search_twice(
             index.search(begin, is_wanted, refuse_early if is_wanted is None else None)
         return starts, distances, indices
 
-    first = search(np.arange(n_queries + 1) * _FIRST_ROOM, None)
-    whole = search(np.concatenate([[0], np.cumsum(counts)]), counts > _FIRST_ROOM)
+    cells = min(_SMALL_CELLS, memory_limit() // _MEMORY_PER_CELL)
+    room = max(_LEAST_ROOM, min(len(points), cells // n_queries))
+    first = search(np.arange(n_queries + 1) * room, None)
+    whole = search(np.concatenate([[0], np.cumsum(counts)]), counts > room)
     n_tasks = -(-n_queries // _TASK_ROWS)
     n_workers = min(space.n_threads, n_tasks)
     shape = n_workers, round_up(int(counts.max()) + SORT_LANES, 2 * SORT_LANES)

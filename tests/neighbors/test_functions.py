@@ -93,7 +93,7 @@ def test_a_coarse_sieve_is_soon_given_up(work, take_route):
 
 
 def test_an_answer_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(budget, "memory_limit", lambda: 10**7)
+    monkeypatch.setenv("FASTCLUSTER_NB_MEMORY", "10M")
     X = blobs(3000, 2, 1)
     with pytest.raises(MemoryError, match="2,000 neighbours of 3,000 rows"):
         fc.nearest_neighbors(X, n_neighbors=2000)

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 import fastcluster_nb as fc
 from benchmarks import naive
 from fastcluster_nb._engine import spans, sweep
-from fastcluster_nb._neighbors import few
+from fastcluster_nb._neighbors import few, within
 
 from ..helpers import blobs
 
@@ -55,7 +55,8 @@ def test_nearest(route, data, take_route):
 
 @every_route
 @every_data
-def test_radius(route, data, take_route):
+def test_radius(route, data, take_route, monkeypatch):
+    monkeypatch.setattr(within, "_SMALL_CELLS", 0)  # So that full rows need a second search.
     take_route(route)
     for X, queries, D in cases(data):
         for radius in np.quantile(D[np.isfinite(D)], [0, 0.005, 0.2, 1], method="lower"):

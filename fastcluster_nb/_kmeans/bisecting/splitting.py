@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.randomness import make_generator
 from ..._engine.target import MASK_LANES
 from ..points import Points
 from ..restarts import Settings
@@ -73,7 +74,7 @@ class Splitter(ABC):
         init = self._settings.init
         if callable(init):
             parts = (self._points.subset(self.order[start:stop]).rows for start, stop in spans)
-            generators = (np.random.RandomState(_seed_of(draws)) for draws in quantiles)
+            generators = (make_generator(_seed_of(draws)) for draws in quantiles)
             return np.array(list(map(init, parts, generators, strict=True)))
         if init == "k-means++":
             return self._spread_start(spans, quantiles)

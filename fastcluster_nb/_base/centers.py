@@ -34,6 +34,19 @@ def count_used(labels: np.ndarray, k: int, ranks: Ranks = ALONE) -> int:
     return int(np.count_nonzero(ranks.any(seen)))
 
 
+def warn_of_few_clusters(
+    n_found: int, k: int, cause: str = "", stacklevel: int = 2, count: str = "n_clusters"
+) -> None:
+    """If there are fewer than k. `cause` is any other than too few rows."""
+    if n_found < k:
+        warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
+            f"Number of distinct clusters ({n_found}) found smaller than {count} ({k}). "
+            f"X has too few distinct rows of positive weight{cause and f', or {cause}'}.",
+            ConvergenceWarning,
+            stacklevel=stacklevel + 1,
+        )
+
+
 class Clusterer(ClusterMixin, BaseEstimator):
     """A subclass has `fit`, which sets `labels_` and `cluster_centers_`."""
 
@@ -71,11 +84,4 @@ class CenterClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     def _warn_of_unused_clusters(self, n_used: int | None = None) -> None:
         k = self._n_features_out
         n_used = n_used or count_used(self.labels_, k)
-        if n_used < k:
-            warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
-                f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). "
-                "X has too few distinct rows of positive weight, or "
-                f"{self._other_cause_of_unused_clusters}.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        warn_of_few_clusters(n_used, k, self._other_cause_of_unused_clusters, stacklevel=3)

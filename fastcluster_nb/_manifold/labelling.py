@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
-from sklearn.exceptions import ConvergenceWarning
 
+from .._base.centers import warn_of_few_clusters
 from .._engine.blas import one_blas_thread
 from .._engine.budget import require_memory
 from .._kmeans.estimator import KMeans
@@ -56,12 +56,7 @@ def warn_of_loose_parts(solved: list[Solved], k: int, affinity: Any) -> None:
 def labels_by_kmeans(vectors: np.ndarray, k: int, estimator: Any) -> np.ndarray:
     """Of the distinct rows, with the estimator's settings."""
     if len(vectors) < k:
-        warnings.warn(
-            f"Number of distinct clusters ({len(vectors)}) found smaller than n_clusters ({k}). "
-            "There are too few distinct rows.",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
+        warn_of_few_clusters(len(vectors), k, stacklevel=3)
         return np.arange(len(vectors), dtype=np.int32)
     names = "n_init", "random_state", "n_jobs", "verbose"
     return KMeans(k, **{name: getattr(estimator, name) for name in names}).fit(vectors).labels_

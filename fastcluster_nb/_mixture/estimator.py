@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import as_floats
+from .._base.centers import warn_of_few_clusters
 from .._base.inputs import Data, check_centers, check_feature_names, check_features
 from .._base.parameters import (
     check_choice,
@@ -187,18 +188,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):
         self._stream = Stream.after(best.estimate, maximiser.total_weight)
         self.lower_bound_, self.lower_bounds_ = best.lower_bound, list(best.lower_bounds)
         self.n_iter_, self.converged_ = len(best.lower_bounds), best.converged
-        moments = best.estimate.moments
-        if (
-            not settings.start.given
-            and moments
-            and (n_used := count_distinct(moments)) < len(self.means_)
-        ):
-            warnings.warn(
-                f"Number of distinct clusters ({n_used}) found smaller than n_components "
-                f"({len(self.means_)}). X may have too few distinct rows of positive weight.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        if not settings.start.given and (moments := best.estimate.moments):
+            warn_of_few_clusters(count_distinct(moments), len(self.means_), count="n_components")
         if settings.max_iter and not best.converged:
             warnings.warn(  # It opens as scikit-learn's does, so that users' filters still match.
                 f"Best performing initialization did not converge in max_iter={self.max_iter} "

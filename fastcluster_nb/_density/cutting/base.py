@@ -1,14 +1,12 @@
 """What the two estimators that cut peaks have in common."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
 from ..._base.arrays import as_floats
-from ..._base.centers import Clusterer, check_n_clusters
+from ..._base.centers import Clusterer, check_n_clusters, warn_of_few_clusters
 from ..._base.inputs import Data, check_feature_names, check_features
 from ..._base.parameters import check_n_jobs
 from ..._base.running import agree_on
@@ -62,14 +60,7 @@ class PeakCutter(Clusterer):
         """Nothing fails once the estimator has begun to change."""
         centers = centers.astype(data.rows.dtype)
         labels = nearest_scaled(data, centers, units, check_n_jobs(self.n_jobs))
-        if len(centers) < (self.n_clusters or 0):
-            warnings.warn(
-                f"Number of distinct clusters ({len(centers)}) found smaller than n_clusters "
-                f"({self.n_clusters}): no potential was left. X has too few distinct rows, or "
-                f"{self._cure}.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        warn_of_few_clusters(len(centers), self.n_clusters or 0, self._cure, stacklevel=3)
         check_features(self, data.source, data.array, reset=True)
         self.cluster_centers_, self.labels_, self._units = centers, labels, units
         self.center_potentials_, self.n_clusters_ = peaks.potentials, len(centers)

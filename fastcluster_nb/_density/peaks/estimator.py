@@ -1,13 +1,11 @@
 """`DensityPeaks`."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
-from ..._base.centers import Clusterer, check_n_clusters
+from ..._base.centers import Clusterer, check_n_clusters, warn_of_few_clusters
 from ..._base.inputs import Data, check_feature_names, check_features
 from ..._base.parameters import (
     check_above,
@@ -294,14 +292,8 @@ class DensityPeaks(Clusterer):
         if isinstance(choice, Choice):
             centers = choose_centers(graph, choice)
             rows, labels[centers] = fitted.firsts[centers], np.arange(len(centers))
-            has_thresholds = (choice.min_density, choice.min_delta) != (None, None)
-            if not has_thresholds and len(centers) < (choice.n_clusters or 0):
-                warnings.warn(
-                    f"Number of distinct clusters ({len(centers)}) found smaller than n_clusters "
-                    f"({choice.n_clusters}). X has too few distinct rows of positive weight.",
-                    ConvergenceWarning,
-                    stacklevel=3,
-                )
+            if (choice.min_density, choice.min_delta) == (None, None):
+                warn_of_few_clusters(len(centers), choice.n_clusters or 0, stacklevel=3)
         else:
             rows, centers = choice, fitted.points_of_rows[choice]
             self._label_near_centers(fitted, graph, centers, metric, given, labels)

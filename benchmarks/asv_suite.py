@@ -63,7 +63,7 @@ class AgainstNaive(_Prepared):
 class Startup:
     params: ClassVar = list(FIRST_FITS)
     param_names: ClassVar = ["estimator"]
-    timeout = 300
+    timeout = 900
 
     def track_first_fit(self, estimator: str) -> float:
         with tempfile.TemporaryDirectory() as folder:

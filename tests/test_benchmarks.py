@@ -138,7 +138,7 @@ def test_the_commits_take_turns_to_go_first():
 
 
 def test_noise_gets_more_rounds_up_to_a_limit():
-    noisy = Scripted([0.7, 1.7])
+    noisy = Scripted([0.5, 1, 1, 1.3, 2.5])
     assert status_of(Scripted(1), noisy, "a") == 0
     assert len(noisy.log) == 40
 

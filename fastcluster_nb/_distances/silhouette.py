@@ -1,12 +1,14 @@
 """`silhouette_score` and `silhouette_samples`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from .._base.arrays import check_weights
+from .._base.arrays import as_csr, check_weights
 from .._base.inputs import Data
 from .._base.labels import encode_labels
 from .._base.parameters import check_count, check_n_jobs
@@ -18,6 +20,7 @@ from .catalogue import Metric, check_metric
 from .given import Precomputed, call_metric
 from .moments import group_moments
 from .space import Space
+from .sparse import SPARSE_METRICS, dense_copy, sparse_distances
 from .sums import Groups, RowSums, sum_columns, sum_distances
 
 _DIAGONAL_ROUNDINGS = 100  # A precomputed diagonal may be this many times eps, as in scikit-learn.
@@ -102,9 +105,23 @@ def _check_diagonal(matrix: np.ndarray) -> None:
     row = int(np.argmax(matrix.diagonal()))
     if matrix[row, row] > _DIAGONAL_ROUNDINGS * np.finfo(matrix.dtype).eps:
         raise ValueError(
-            f"A precomputed matrix must have a zero diagonal, but X has {matrix[row, row]:g} at "
-            f"row {row}, column {row}. If it holds distances, use np.fill_diagonal(X, 0)."
+            "The precomputed distance matrix contains non-zero elements on the diagonal, such as "
+            f"{matrix[row, row]:g} at row {row}, column {row}. If it holds distances, give it a "
+            "zero diagonal with np.fill_diagonal(X, 0)."
         )
+
+
+def _bind(metric: Any, p: Any, keywords: dict[str, Any]) -> tuple[Any, Any]:
+    """The metric and `p`, once a function has taken the keywords, of which `p` may be one."""
+    if callable(metric):
+        keywords = keywords if p is None else keywords | {"p": p}
+        return partial(metric, **keywords), None
+    if keywords:
+        raise TypeError(
+            f"Got an unexpected keyword argument {next(iter(keywords))!r}; only a callable metric "
+            "takes further keywords."
+        )
+    return metric, p
 
 
 class _Silhouette:
@@ -112,6 +129,8 @@ class _Silhouette:
         self, X: Any, labels: Any, metric: Any, p: Any, sample_weight: Any, n_jobs: Any
     ) -> None:
         self._n_threads, self._metric = check_n_jobs(n_jobs), check_metric(metric, p)
+        if sparse.issparse(X) and self._metric not in SPARSE_METRICS:
+            X = dense_copy(as_csr(X, "X"))
         if self._metric is None:
             given = Precomputed(X, self._n_threads, is_square=True)
             given.check_values()
@@ -119,7 +138,13 @@ class _Silhouette:
             _check_diagonal(self._matrix)
             n = len(self._matrix)
         else:
-            self._data = Data(X, sample_weight, self._n_threads, is_reread=False)
+            self._data = Data(
+                X,
+                sample_weight,
+                self._n_threads,
+                is_reread=False,
+                accepts_sparse=sparse.issparse(X),
+            )
             n, self.dtype = self._data.rows.n_rows, self._data.rows.dtype
         self.partition = _check_partition(labels, sample_weight, n)
 
@@ -135,13 +160,19 @@ class _Silhouette:
 
     def _sums(self, rows: np.ndarray) -> RowSums:
         metric, partition, n_threads = self._metric, self.partition, self._n_threads
+        n = len(partition.labels)
         if isinstance(metric, Metric):
+            if sparse.issparse(self._data.array):
+                distances_from, step = (
+                    sparse_distances(metric, self._data),
+                    1 + BLOCK_BYTES // (8 * n),
+                )
+                return _sums_by_rows(distances_from, step, partition, rows, n_threads)
             space = Space(metric, self._data, self._data, n_threads)
             is_quadratic = type(space.tile) in (SquaredEuclidean, Cosine)
             return (_sums_by_moments if is_quadratic else _sums_by_tile)(
                 space, self._data, partition, rows
             )
-        n = len(partition.labels)
         step = max(STRIP * n_threads, BLOCK_BYTES // (8 * n))
         if metric is not None:
             X = self._data.as_floats()
@@ -168,6 +199,7 @@ def silhouette_samples(
     p: float | None = None,
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
+    **kwds: Any,
 ) -> np.ndarray:
     """Each row's silhouette, (b - a) / max(a, b), with no matrix of distances.
 
@@ -176,16 +208,18 @@ def silhouette_samples(
 
     Parameters
     ----------
-    X : array of shape (n_samples, n_features), or (n_samples, n_samples) if precomputed
+    X : array or sparse matrix of shape (n_samples, n_features), or square if precomputed
     labels : array of shape (n_samples,)
         Numbers or strings. -1 is a cluster like any other.
     metric : str or callable, default="euclidean"
         As for `pairwise_distances`, or "precomputed". "sqeuclidean", "cosine" and "correlation"
-        take time linear in n_samples.
+        take time linear in n_samples, if `X` is dense.
     p, n_jobs
         As for `pairwise_distances`.
     sample_weight : array of shape (n_samples,), optional
         Integers act as repeats. A row of weight below 1 is left out of its own mean altogether.
+    **kwds
+        Passed to a callable `metric`, as is `p`.
 
     Returns
     -------
@@ -198,7 +232,7 @@ def silhouette_samples(
     >>> fc.silhouette_samples([[0.0], [0.1], [1.0]], [0, 0, 1]).round(4).tolist()
     [0.9, 0.8889, 0.0]
     """
-    silhouette = _Silhouette(X, labels, metric, p, sample_weight, n_jobs)
+    silhouette = _Silhouette(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
     widths = silhouette.widths(np.arange(len(silhouette.partition.labels)))
     return widths.astype(silhouette.dtype, copy=False)
 
@@ -213,12 +247,13 @@ def silhouette_score(
     p: float | None = None,
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
+    **kwds: Any,
 ) -> float:
     """The weighted mean of `silhouette_samples`, from -1 to 1. Higher is better.
 
     Parameters
     ----------
-    X, labels, metric, p, sample_weight, n_jobs
+    X, labels, metric, p, sample_weight, n_jobs, **kwds
         As for `silhouette_samples`.
     sample_size : int, optional
         Score only this many rows, drawn at random. Each is still measured against all rows.
@@ -235,7 +270,7 @@ def silhouette_score(
     check_random_state(random_state)
     if sample_size is not None:
         sample_size = check_count("sample_size", sample_size, alternative="None or ")
-    silhouette = _Silhouette(X, labels, metric, p, sample_weight, n_jobs)
+    silhouette = _Silhouette(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
     weights = silhouette.partition.weights
     rows = np.arange(len(weights))
     if sample_size is not None:

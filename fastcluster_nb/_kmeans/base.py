@@ -112,7 +112,10 @@ class MeansClusterer(CenterClusterer):
             return 1 if is_given or init == "k-means++" else for_random_starts
         n_init = check_count("n_init", self.n_init, alternative="'auto' or ")
         if is_given and n_init > 1:
-            message = f"init gives the centres, so there is one run instead of n_init={n_init}."
+            message = (  # It opens as scikit-learn's does, so that users' filters still match.
+                "Explicit initial center position passed: performing only one init instead of "
+                f"n_init={n_init}, since init gives the centres."
+            )
             warnings.warn(message, RuntimeWarning, stacklevel=4)
         return 1 if is_given else n_init
 

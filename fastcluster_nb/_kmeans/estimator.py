@@ -232,7 +232,10 @@ def kmeans_plusplus(
         n_local_trials = check_count("n_local_trials", n_local_trials, alternative="None or ")
     if x_squared_norms is not None and np.shape(x_squared_norms) != (rows.n_rows,):
         shape = np.shape(x_squared_norms)
-        raise ValueError(f"x_squared_norms has shape {shape}; expected ({rows.n_rows},).")
+        raise ValueError(
+            f"The length of x_squared_norms (shape {shape}) should be equal to the length of "
+            f"n_samples ({rows.n_rows})."
+        )
     generator = make_generator(random_state)
     indices = plusplus_rows(points, k, generator, Progress(), n_local_trials)
     return rows.take(indices), indices

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.neighbors import NearestNeighbors
 
 from .._base.inputs import Data
 from .._base.parameters import (
@@ -15,6 +16,7 @@ from .._base.parameters import (
 )
 from .._base.progress import Progress
 from .._base.randomness import check_random_state
+from .alignment import METHODS, alignment_spectra
 from .base import Embedder, check_spread
 from .layout import lay_out
 from .neighbourhoods import check_n_neighbors, find_neighbourhoods
@@ -41,9 +43,14 @@ class LocallyLinearEmbedding(Embedder):
         The angle that may be left between the embedding and the true one, as LOBPCG estimates it.
     max_iter : int, default=100
         The most restarts of ARPACK. LOBPCG may take 50 steps for each.
-    method : {"standard"}, default="standard"
-    hessian_tol, modified_tol, neighbors_algorithm, random_state
-        Accepted as in scikit-learn, with no effect: the search is exact and the start is fixed.
+    method : {"standard", "modified", "ltsa", "hessian"}, default="standard"
+        "modified" keeps several mixes for each row, and "ltsa" aligns the rows' tangent spaces.
+        As in scikit-learn, "hessian" gives the embedding of "ltsa".
+    modified_tol : float, default=1e-12
+        For "modified", a reflection whose normal is no longer than this is left out.
+    hessian_tol, neighbors_algorithm, random_state
+        Accepted as in scikit-learn, with no effect on the embedding: the search is exact and the
+        start is fixed.
     n_jobs : int or None, default=None
         The number of threads; by default all that this job may use. It does not affect the result.
     verbose : int, default=0
@@ -57,7 +64,9 @@ class LocallyLinearEmbedding(Embedder):
     eigenvalues_ : ndarray of shape (n_components,)
         Of the graph's largest part.
     reconstruction_error_ : float
-        The sum of the squares of (I - W) Y, over the distinct rows.
+        The sum of the squares of (I - W) Y over the distinct rows, or another method's cost.
+    nbrs_ : sklearn.neighbors.NearestNeighbors
+        A search among the fitted rows. It is built each time that it is read.
     part_labels_ : ndarray of shape (n_samples,)
         Each row's connected part of the graph, numbered by falling size.
     n_iter_ : int
@@ -110,7 +119,8 @@ class LocallyLinearEmbedding(Embedder):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Embed `X`, of shape (n_samples, n_features). `y` is ignored."""
         n_threads, reg = check_n_jobs(self.n_jobs), check_non_negative("reg", self.reg)
-        check_choice("method", self.method, ("standard",))
+        method = check_choice("method", self.method, METHODS)
+        modified_tol = check_non_negative("modified_tol", self.modified_tol)
         check_choice("neighbors_algorithm", self.neighbors_algorithm, _SEARCHES)
         check_random_state(self.random_state)
         solving = Solving(
@@ -128,13 +138,27 @@ class LocallyLinearEmbedding(Embedder):
             near = find_neighbourhoods(data, k, n_threads)
             progress.advance()
             check_spread(len(near.firsts))
-            solved = reconstruction_spectra(near.landmarks.X, near.indices, reg, count, solving)
+            graph = near.landmarks.X, near.indices
+            if method == "standard":
+                solved = reconstruction_spectra(*graph, reg, count, solving)
+            else:
+                solved = alignment_spectra(*graph, method, reg, modified_tol, count, solving)
         outcome, layout = summarise(solved), lay_out(solved, count)
         self._publish(data, layout, near.points_of_rows)
         self._landmarks, self._reg, (self.n_iter_, self.converged_) = near.landmarks, reg, outcome
+        self._points_of_rows = near.points_of_rows
         shares = np.bincount(layout.parts) / len(layout.parts)
         self.reconstruction_error_ = float((layout.values.sum(axis=1) * shares**2).sum())
         return self
+
+    @property
+    def nbrs_(self) -> NearestNeighbors:
+        """scikit-learn's search among the fitted rows."""
+        assert self._landmarks is not None
+        search = NearestNeighbors(
+            n_neighbors=self.n_neighbors, algorithm=self.neighbors_algorithm, n_jobs=self.n_jobs
+        )
+        return search.fit(self._landmarks.X[self._points_of_rows])
 
     def _weigh(
         self, data: Data, distances: np.ndarray, neighbours: np.ndarray, n_threads: int

@@ -227,7 +227,7 @@ def test_lle_names_a_ridge_that_is_too_small_and_other_methods():
     with pytest.raises(ValueError, match="reg=0 is too small"):
         LLE(12, reg=0).fit(ROLL)
     with pytest.raises(ValueError, match="method"):
-        LLE(method="hessian").fit(ROLL)
+        LLE(method="isomap").fit(ROLL)
     assert angle(LLE(12, reg=0).fit_transform(CLOUD), naive.lle(CLOUD, 12, 2, 0)[1]) < 1e-5
 
 

@@ -50,14 +50,18 @@ class TestSilhouette:
         expected = metrics.silhouette_score(WORDS, TOPICS)
         assert fc.silhouette_score(far, TOPICS) == pytest.approx(expected)
 
+    def test_mostly_filled_rows_give_the_bits_of_dense_ones(self):
+        X = ROLL[:60].astype(np.float32)
+        assert fc.silhouette_score(sparse.coo_array(X), TOPICS) == fc.silhouette_score(X, TOPICS)
+
     def test_a_sparse_matrix_of_distances(self):
         matrix = sparse.csr_array(cdist(ROLL[:60], ROLL[:60]))
         found = fc.silhouette_score(matrix, TOPICS, metric="precomputed")
         assert found == pytest.approx(metrics.silhouette_score(ROLL[:60], TOPICS))
 
     def test_a_bad_sparse_entry_is_named(self):
-        with pytest.raises(ValueError, match="NaN at row 1, column 0"):
-            fc.silhouette_score(sparse.csr_array([[0], [np.nan], [1]]), [0, 0, 1])
+        with pytest.raises(ValueError, match="NaN at row 1, column 1"):
+            fc.silhouette_score(sparse.csr_array(np.diag([0, np.nan, 0])), [0, 0, 1])
 
     def test_keywords_reach_a_function(self):
         arguments = {"X": ROLL[:60], "labels": TOPICS, "metric": minkowski, "p": 3, "w": [1, 2, 5]}

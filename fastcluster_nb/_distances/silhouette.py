@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._base.arrays import as_csr, check_weights
+from .._base.arrays import check_weights
 from .._base.inputs import Data
 from .._base.labels import encode_labels
 from .._base.parameters import check_count, check_n_jobs
@@ -20,7 +20,7 @@ from .catalogue import Metric, check_metric
 from .given import Precomputed, call_metric
 from .moments import group_moments
 from .space import Space
-from .sparse import SPARSE_METRICS, dense_copy, sparse_distances
+from .sparse import sparse_distances, sparse_or_dense
 from .sums import Groups, RowSums, sum_columns, sum_distances
 
 _DIAGONAL_ROUNDINGS = 100  # A precomputed diagonal may be this many times eps, as in scikit-learn.
@@ -129,8 +129,8 @@ class _Silhouette:
         self, X: Any, labels: Any, metric: Any, p: Any, sample_weight: Any, n_jobs: Any
     ) -> None:
         self._n_threads, self._metric = check_n_jobs(n_jobs), check_metric(metric, p)
-        if sparse.issparse(X) and self._metric not in SPARSE_METRICS:
-            X = dense_copy(as_csr(X, "X"))
+        if sparse.issparse(X):
+            X = sparse_or_dense(X, self._metric)
         if self._metric is None:
             given = Precomputed(X, self._n_threads, is_square=True)
             given.check_values()

@@ -1,25 +1,31 @@
 """Distances among sparse rows, for the metrics that need no dense copy."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import manhattan_distances
 
+from .._base.arrays import as_csr
 from .._base.inputs import Data, check_resolvable
 from .._engine.budget import require_memory
 from .._engine.rows import BLOCK_BYTES
 from .catalogue import METRICS
 
 _LEAST_SHARE = 1e-3  # Of |x|² + |y|². Below it, too much of the expansion has cancelled.
-SPARSE_METRICS = tuple(METRICS[n] for n in ("euclidean", "sqeuclidean", "cosine", "manhattan"))
+_MOST_CELLS_PER_ENTRY = 4  # Up to this, a dense copy is little larger, and quicker to measure.
+_METRICS = tuple(METRICS[n] for n in ("euclidean", "sqeuclidean", "cosine", "manhattan"))
 
 
-def dense_copy(X: Any) -> np.ndarray:
-    require_memory(X.shape[0] * X.shape[1] * X.dtype.itemsize, "A dense copy of the sparse X")
-    return np.asarray(X.toarray())
+def sparse_or_dense(X: Any, metric: Any) -> Any:
+    """The sparse `X` if `sparse_distances` suits it, or else a dense copy."""
+    matrix, n_cells = as_csr(X, "X"), math.prod(X.shape)
+    if metric in _METRICS and n_cells > _MOST_CELLS_PER_ENTRY * matrix.nnz:
+        return X
+    require_memory(n_cells * matrix.dtype.itemsize, "A dense copy of the sparse X")
+    return X.toarray()
 
 
 def _sq_norms(X: Any) -> np.ndarray:
@@ -54,6 +60,8 @@ def sparse_distances(metric: Any, data: Data) -> Callable[[np.ndarray], np.ndarr
     else:
         check_resolvable(magnitude)
     if metric is METRICS["manhattan"]:
+        from sklearn.metrics.pairwise import manhattan_distances  # Slow to import.
+
         X.indices, X.indptr = sparse.safely_cast_index_arrays(X)
         return lambda rows: manhattan_distances(X[rows], X)
     squares = partial(_sq_distances, X, X.T.tocsr(), _sq_norms(X))

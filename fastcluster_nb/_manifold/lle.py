@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.neighbors import NearestNeighbors
 
 from .._base.inputs import Data
 from .._base.parameters import (
@@ -152,8 +151,10 @@ class LocallyLinearEmbedding(Embedder):
         return self
 
     @property
-    def nbrs_(self) -> NearestNeighbors:
+    def nbrs_(self) -> Any:
         """scikit-learn's search among the fitted rows."""
+        from sklearn.neighbors import NearestNeighbors  # Slow to import.
+
         assert self._landmarks is not None
         search = NearestNeighbors(
             n_neighbors=self.n_neighbors, algorithm=self.neighbors_algorithm, n_jobs=self.n_jobs

@@ -102,11 +102,3 @@ class TestLle:
             LLE(1, method=method).fit(ROLL)
         with pytest.raises(ValueError, match="exceeds n_features=3"):
             LLE(20, 4, method=method).fit(ROLL)
-
-    def test_nbrs_searches_the_fitted_rows_even_once_saved(self, tmp_path):
-        X = np.vstack([ROLL[:5], ROLL])
-        assert not hasattr(LLE(), "nbrs_")
-        fc.save(LLE(12, method="modified").fit(X), tmp_path / "lle.npz")
-        distances, rows = fc.load(tmp_path / "lle.npz").nbrs_.kneighbors(ROLL + 0.1)
-        np.testing.assert_allclose(distances, np.sort(cdist(ROLL + 0.1, X))[:, :12])
-        np.testing.assert_allclose(distances, np.take_along_axis(cdist(ROLL + 0.1, X), rows, 1))

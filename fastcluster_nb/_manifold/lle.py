@@ -48,8 +48,7 @@ class LocallyLinearEmbedding(Embedder):
     modified_tol : float, default=1e-12
         For "modified", a reflection whose normal is no longer than this is left out.
     hessian_tol, neighbors_algorithm, random_state
-        Accepted as in scikit-learn, with no effect on the embedding: the search is exact and the
-        start is fixed.
+        Accepted as in scikit-learn, with no effect: the search is exact and the start is fixed.
     n_jobs : int or None, default=None
         The number of threads; by default all that this job may use. It does not affect the result.
     verbose : int, default=0
@@ -64,8 +63,6 @@ class LocallyLinearEmbedding(Embedder):
         Of the graph's largest part.
     reconstruction_error_ : float
         The sum of the squares of (I - W) Y over the distinct rows, or another method's cost.
-    nbrs_ : sklearn.neighbors.NearestNeighbors
-        A search among the fitted rows. It is built each time that it is read.
     part_labels_ : ndarray of shape (n_samples,)
         Each row's connected part of the graph, numbered by falling size.
     n_iter_ : int
@@ -145,21 +142,9 @@ class LocallyLinearEmbedding(Embedder):
         outcome, layout = summarise(solved), lay_out(solved, count)
         self._publish(data, layout, near.points_of_rows)
         self._landmarks, self._reg, (self.n_iter_, self.converged_) = near.landmarks, reg, outcome
-        self._points_of_rows = near.points_of_rows
         shares = np.bincount(layout.parts) / len(layout.parts)
         self.reconstruction_error_ = float((layout.values.sum(axis=1) * shares**2).sum())
         return self
-
-    @property
-    def nbrs_(self) -> Any:
-        """scikit-learn's search among the fitted rows."""
-        from sklearn.neighbors import NearestNeighbors  # Slow to import.
-
-        assert self._landmarks is not None
-        search = NearestNeighbors(
-            n_neighbors=self.n_neighbors, algorithm=self.neighbors_algorithm, n_jobs=self.n_jobs
-        )
-        return search.fit(self._landmarks.X[self._points_of_rows])
 
     def _weigh(
         self, data: Data, distances: np.ndarray, neighbours: np.ndarray, n_threads: int

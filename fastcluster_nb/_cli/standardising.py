@@ -14,7 +14,7 @@ from .inputs import Dataset
 _SLAB_CELLS = 1 << 20
 
 
-def _pool(scalers: list[Any]) -> Any:
+def _pool(scalers: list[Any], n_rows: int) -> Any:
     """A scaler for the rows of them all."""
     counts, means, variances = (
         np.array([getattr(scaler, name) for scaler in scalers], np.float64)
@@ -24,11 +24,14 @@ def _pool(scalers: list[Any]) -> Any:
     pooled.n_samples_seen_, pooled.mean_ = n, means[0] + counts @ (means - means[0]) / n
     pooled.var_ = counts @ (variances + np.square(means - pooled.mean_)) / n
     # As in scikit-learn, a variance that rounding alone could give is that of a constant.
-    is_constant = pooled.var_ <= np.square(n * np.finfo(np.float64).eps * pooled.mean_)
+    # Rounding grows with the rows that are summed at once, and not with their weights.
+    rounding = min(n_rows, _SLAB_CELLS) * np.finfo(np.float64).eps
+    is_constant = pooled.var_ <= np.square(rounding * pooled.mean_)
     pooled.scale_ = np.where(is_constant, 1, np.sqrt(pooled.var_))
     return pooled
 
 
+@np.errstate(invalid="ignore")  # A constant column's variance may round to below 0.
 def fit_scaler(dataset: Dataset, n_threads: int, ranks: Ranks) -> Any:
     from sklearn.preprocessing import StandardScaler
 
@@ -36,12 +39,15 @@ def fit_scaler(dataset: Dataset, n_threads: int, ranks: Ranks) -> Any:
     data = Data(X, weights, n_threads, is_reread=False, accepts_sparse=True, ranks=ranks)
     data.check_values()
     if sparse.issparse(X):
-        return StandardScaler(with_mean=False).fit(X, sample_weight=weights)
+        relative = None if weights is None else weights / weights.mean()  # See `_pool`.
+        return StandardScaler(with_mean=False).fit(X, sample_weight=relative)
     scaler, step = StandardScaler(), max(1, _SLAB_CELLS // X.shape[1])
     for slab in (slice(start, start + step) for start in range(0, len(X), step)):
         if weights is None or weights[slab].any():
             scaler.partial_fit(X[slab], sample_weight=None if weights is None else weights[slab])
-    return _pool([own for own in ranks.exchange(scaler) if hasattr(own, "mean_")])
+    return _pool(
+        [own for own in ranks.exchange(scaler) if hasattr(own, "mean_")], data.rows.n_total
+    )
 
 
 class Standardised(OnDemandMatrix):

@@ -37,6 +37,10 @@ class Algorithm(NamedTuple):
     has_units: bool = True  # Whether a column's scale sets its influence.
     streams: bool = False  # Whether its fit takes data beyond memory.
 
+    @property
+    def lacks(self) -> list[str]:
+        return [name for name in _LABELLED + _EMBEDDED if name not in self.gives]
+
     def make(self, **parameters: Any) -> Any:
         return getattr(fastcluster_nb, self.estimator)(**parameters)
 

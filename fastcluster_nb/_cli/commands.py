@@ -10,12 +10,13 @@ from typer.core import TyperGroup
 
 from .. import __version__
 from .algorithms import ALGORITHMS, CHOICE_OF_CENTERS, MULTIVIEW, Algorithm
-from .options import Given, Input, Model, Outputs, Reading, Running, Scaling, add_command
+from .options import Given, Input, Model, Outputs, Reading, Running, Scaling, add_command, flag_of
 
 _GROUPS = {
     "fit": "Fit a model, print a summary, and write what is asked for.",
     "select": "Fit with each number of clusters, and keep the best.",
 }
+_COUNT_FLAGS = "--n-clusters", "--n-components", "--k"
 _SET_BY_THE_FIT = "weights", "standardize"
 # Flags that an algorithm has only if its `fit` has the argument.
 _FIT_ARGUMENTS = {
@@ -174,7 +175,18 @@ def _add_algorithm(group: typer.Typer, algorithm: Algorithm, selects: bool) -> N
         summary=f"{summary}\n\nEach parameter of fastcluster_nb.{algorithm.estimator} is a flag.",
         parameters=[p for p in parameters.values() if not (selects and p.name == algorithm.varied)],
         without=without,
+        hidden=algorithm.lacks,  # Still parsed, so that the refusal can say what there is.
     )
+
+
+def explain(error: Any) -> str:
+    """The parser's message. It suggests flags by spelling, which misleads for the count."""
+    if getattr(error, "option_name", None) in _COUNT_FLAGS and (context := error.ctx):
+        algorithm = ALGORITHMS.get(context.command.name)
+        if algorithm and algorithm.varied:
+            flag = "--k" if context.parent.command.name == "select" else flag_of(algorithm.varied)
+            return f"{error.message}; the number of clusters is {flag}."
+    return str(error.format_message())
 
 
 def make_app(words: Collection[str]) -> typer.Typer:

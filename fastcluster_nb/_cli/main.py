@@ -9,7 +9,8 @@ from typing import NoReturn
 
 import typer
 
-from .commands import make_app
+from .commands import explain, make_app
+from .launch import speaks_for_all
 from .text import printable
 
 
@@ -36,7 +37,9 @@ def run(words: list[str]) -> int:
         if sys.flags.dev_mode:
             raise
         if hasattr(error, "format_message"):  # The parser's, whose classes vary with its version.
-            if (message := error.format_message()).startswith("Usage:"):
+            if "--mpi" in words and not speaks_for_all():
+                return 2
+            if (message := explain(error)).startswith("Usage:"):
                 print(message, file=sys.stderr)
             else:
                 _print_problem("error", message)

@@ -1,9 +1,10 @@
 """The flags that commands share, in groups. A command takes a group as one argument."""
 
+import copy
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args
 
 import typer
 
@@ -106,6 +107,13 @@ def _keyword(name: str, annotation: Any, default: Any = None) -> inspect.Paramet
     return inspect.Parameter(name, kind, annotation=annotation, default=default)
 
 
+def _shared_flag(group: Any, field: str, is_hidden: bool) -> inspect.Parameter:
+    kind, option = get_args(group.__annotations__[field])
+    option = copy.copy(option)
+    option.hidden = is_hidden
+    return _keyword(field, Annotated[kind, option], group._field_defaults[field])
+
+
 def _own_flag(parameter: Parameter) -> inspect.Parameter:
     flag = flag_of(parameter.name)
     annotation: Any
@@ -124,6 +132,7 @@ def add_command(
     summary: str | None = None,
     parameters: Iterable[Parameter] = (),
     without: Collection[str] = (),
+    hidden: Collection[str] = (),
 ) -> None:
     """An argument of `function` that is a group becomes its flags, and `Given` the `parameters`."""
     arguments = inspect.signature(function).parameters
@@ -133,8 +142,7 @@ def add_command(
         if kind is Given:
             flat += map(_own_flag, parameters)
         elif kind in _GROUPS:
-            fields = {f: v for f, v in kind._field_defaults.items() if f not in without}
-            flat += (_keyword(f, kind.__annotations__[f], v) for f, v in fields.items())
+            flat += (_shared_flag(kind, f, f in hidden) for f in kind._fields if f not in without)
         else:
             flat.append(_keyword(argument.name, kind, argument.default))
 

@@ -72,8 +72,8 @@ def check_paths(
 
 def check_wishes(algorithm: Algorithm, outputs: Outputs, reading: Reading, prints: bool) -> None:
     """Refuse flags that would do nothing. With `prints`, a table goes to stdout."""
-    for name in "labels", "scores", "centers", "embedding":
-        if getattr(outputs, name) and name not in algorithm.gives:
+    for name in algorithm.lacks:
+        if getattr(outputs, name):
             flags = ", ".join(f"--{own}" for own in algorithm.gives)
             raise ValueError(f"{algorithm.name} has nothing for --{name}; it offers {flags}.")
     if outputs.scores and not prints and (not outputs.labels or _is_array(outputs.labels)):

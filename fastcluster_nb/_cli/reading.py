@@ -73,7 +73,7 @@ def read_part(
             tuple(reading.keep or ()),
             reading.drop_missing,
             streams,
-            (ranks.rank, ranks.size),
+            ranks,
         )
     )
     if is_external(dataset.X):

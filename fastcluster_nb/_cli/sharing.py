@@ -13,6 +13,7 @@ from .._engine.mpi import joined
 from .._engine.ranks import ALONE, Ranks
 from .findings import Findings
 from .inputs import Dataset
+from .launch import communicator
 from .reading import used_mask
 from .standardising import Standardised
 
@@ -24,15 +25,10 @@ def world(uses_mpi: bool) -> Iterator[Ranks]:
     if not uses_mpi:
         yield ALONE
         return
+    comm = communicator()
+    is_root = comm.Get_rank() == 0
     try:
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:  # The second, if it finds no MPI library.
-        raise ImportError(
-            f'--mpi needs an MPI library and: pip install "fastcluster-nb[mpi]" ({error})'
-        ) from error
-    is_root = MPI.COMM_WORLD.Get_rank() == 0
-    try:
-        with joined(MPI.COMM_WORLD) as ranks, warnings.catch_warnings():
+        with joined(comm) as ranks, warnings.catch_warnings():
             if not is_root:
                 warnings.simplefilter("ignore")
             yield ranks
@@ -92,7 +88,6 @@ def _joined_datasets(shares: list[Dataset], X: Any) -> Dataset:
         kept=None if first.kept is None else pa.concat_tables(share.kept for share in shares),
         is_used=_joined_arrays(list(map(used_mask, shares))) if has_dropped else None,
         n_rows=sum(share.n_rows for share in shares),
-        notes=list(dict.fromkeys(note for share in shares for note in share.notes)),
     )
 
 

@@ -13,7 +13,9 @@ from numpy.testing import assert_array_equal
 from fastcluster_nb._cli.inputs import arrays, parquet
 from fastcluster_nb._cli.inputs.lazy import LazyMatrix
 from fastcluster_nb._engine import budget
+from fastcluster_nb._engine.ranks import Ranks
 
+from ..shares import on_ranks
 from .inputs import read, write_parquet
 
 N = 203
@@ -167,9 +169,9 @@ def test_shares_add_up_to_the_whole(name, n_rows, n_ranks):
     save(name, HOLED[:n_rows])
     flags = {"class_column": "4", "weights": "5", "keep": ("4",), "drop_missing": True}
     whole = read(name, **flags)
-    shares = [read(name, streams=True, share=(i, n_ranks), **flags) for i in range(n_ranks)]
+    shares = on_ranks(lambda ranks: read(name, streams=True, ranks=ranks, **flags), n_ranks)
     sizes = [share.n_rows for share in shares]
-    assert [share.first_row for share in shares] == np.cumsum([0, *sizes[:-1]]).tolist()
+    assert all(share.notes == whole.notes for share in shares)
     assert max(sizes) - min(sizes) <= 1
     for member in "X", "classes", "weights":
         parts = [np.asarray(getattr(share, member)) for share in shares]
@@ -180,11 +182,25 @@ def test_shares_add_up_to_the_whole(name, n_rows, n_ranks):
     assert pa.concat_tables(share.kept for share in shares).equals(whole.kept)
 
 
+def lone_rank(rank, size):
+    """One that hears from no other."""
+    ranks = Ranks()
+    ranks.rank, ranks.size = rank, size
+    return ranks
+
+
+@pytest.mark.parametrize("name", ["X.npy", "X.csv"])
+def test_ranks_that_drop_every_row_between_them_name_the_columns(name):
+    save(name, np.array([[np.nan, 1.5]] * 2 + [[2.5, np.nan]]))
+    with pytest.raises(ValueError, match=r"leaves no rows.* \(2\), .* \(1\)"):
+        on_ranks(lambda ranks: read(name, ranks=ranks, drop_missing=True), 4)
+
+
 def test_a_rank_reads_only_its_own_rows_and_weights(decoded):
     save("flat.h5", CLEAN)
     with h5py.File("flat.h5", "a") as file:
         file["w"] = CLEAN[:, 0]
-    data = read("flat.h5", share=(1, 4), weights="flat.h5:/w")
+    data = read("flat.h5", ranks=lone_rank(1, 4), weights="flat.h5:/w")
     assert (min(decoded)[0], max(decoded)[1]) == (50, 101)
     assert_array_equal(data.X, CLEAN[50:101])
     assert_array_equal(data.weights, CLEAN[50:101, 0])
@@ -192,11 +208,11 @@ def test_a_rank_reads_only_its_own_rows_and_weights(decoded):
 
 def test_a_share_of_a_npy_file_is_mapped_and_names_rows_of_the_whole():
     save("X.npy", HOLED)
-    X = read("X.npy", share=(3, 10)).X
+    X = read("X.npy", ranks=lone_rank(3, 10)).X
     assert isinstance(X, np.memmap)
     assert_array_equal(X, HOLED[60:81])
     with pytest.raises(ValueError, match="row 130, column 1"):
-        read("X.npy", share=(6, 10))
+        read("X.npy", ranks=lone_rank(6, 10))
 
 
 def test_all_ranks_choose_the_same_columns_and_type_of_class(monkeypatch):
@@ -212,7 +228,7 @@ def test_all_ranks_choose_the_same_columns_and_type_of_class(monkeypatch):
     }
     write_parquet("t.parquet", columns, row_group_size=700)
     left_out = {"counter": "row number", "void": "empty", "words": "text", "kind": "class"}
-    for rank in range(3):
-        data = read("t.parquet", share=(rank, 3), class_column="kind", drop_missing=True)
+    flags = {"class_column": "kind", "drop_missing": True}
+    for rank, data in enumerate(on_ranks(lambda ranks: read("t.parquet", ranks=ranks, **flags), 3)):
         assert (data.columns, data.left_out) == (["nearly", "late"], left_out)
         assert (len(data.X), data.classes.dtype.kind) == (rank == 2, "U")

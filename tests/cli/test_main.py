@@ -197,3 +197,22 @@ def test_the_installed_command_ends_quietly_when_its_reader_does(command, iris):
     result = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (1, b"")
+
+
+def test_help_lists_only_the_outputs_that_an_algorithm_has(command, refusal):
+    assert "--embedding" not in command("fit kmeans --help").out
+    assert "--labels" not in (text := command("fit lle --help").out)
+    assert "--embedding" in text
+    assert "it offers --embedding" in refusal("fit lle sample:iris --labels a.csv")
+
+
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        ("fit gmm --n-clusters", "--n-components"),
+        ("fit kmeans --k", "--n-clusters"),
+        ("select gmm --n-components", "--k"),
+    ],
+)
+def test_another_name_for_the_count_is_answered_with_the_right_one(refusal, line, flag):
+    assert refusal(f"{line} 3 sample:iris", code=2).endswith(f"clusters is {flag}.\n")

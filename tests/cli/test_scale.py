@@ -2,16 +2,20 @@
 
 import json
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from fastcluster_nb._cli import standardising
 from fastcluster_nb._cli.inputs import Dataset
+from fastcluster_nb._engine.ranks import ALONE
 
 from ..helpers import blobs, output_of, start_python
 from ..shares import on_spans
@@ -56,6 +60,23 @@ def test_a_scaler_from_slabs_and_shares_is_that_of_the_whole(monkeypatch):
     expected = StandardScaler().fit(rows, sample_weight=weights)
     for scaler in on_spans(fit, 900, [0, 200, 700]):
         assert_allclose([scaler.mean_, scaler.scale_], [expected.mean_, expected.scale_], 1e-9)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1e-12, 1e14])
+def test_the_unit_of_the_weights_does_not_decide_which_columns_are_constant(form, unit):
+    rows = X[:900] + 1000
+    rows[:, 0] = 0.1
+    dataset = Dataset(form(rows), *[None] * 5, np.full(900, unit), *[None] * 4)
+    scaler = standardising.fit_scaler(dataset, 1, ALONE)
+    assert_allclose(scaler.scale_, [1, *rows.std(axis=0)[1:]])
+
+
+def test_a_launcher_that_mpi_does_not_hear_is_refused(refusal, monkeypatch):
+    alone = SimpleNamespace(COMM_WORLD=SimpleNamespace(Get_size=lambda: 1))
+    monkeypatch.setitem(sys.modules, "mpi4py", SimpleNamespace(MPI=alone))
+    monkeypatch.setenv("PMI_SIZE", "4")
+    assert "MPI sees only this process" in refusal("fit kmeans sample:iris --mpi")
 
 
 @pytest.mark.usefixtures("iris")

@@ -60,6 +60,7 @@ COMMANDS = {
     "--labels peaks.csv --model peaks.npz",
     "few": "kmeans few.npy --n-clusters 2 --random-state 0 --standardize --labels few.csv",
     "spoilt": "kmeans spoilt.npy --labels never.csv",
+    "malformed": "kmeans X.npy --no-such-flag",
 }
 
 

@@ -47,11 +47,9 @@ def check_commands(ranks, folder, alone):
     for name in COMMANDS:
         (code, out, err), *others = (found["commands"][name] for found in ranks)
         assert all(other == (code, "", "") for other in others), name
-        assert (code, err) == (0, "") or name == "spoilt"
-        assert bool(out) == (name != "spoilt")
-    code, _, err = ranks[0]["commands"]["spoilt"]
-    assert (code, err.count("\n")) == (1, 1)
-    assert "row 2999" in err
+        expected = {"spoilt": 1, "malformed": 2}.get(name, 0)
+        assert (code, len(err.splitlines()), bool(out)) == (expected, bool(code), not code), err
+    assert "row 2999" in ranks[0]["commands"]["spoilt"][2]
     assert not (folder / "never.csv").exists()
     for name in "kmeans.csv", "peaks.csv", "few.csv":
         assert (folder / name).read_text() == (alone / name).read_text()

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..._engine.ranks import ALONE, Ranks
+
 if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
@@ -27,13 +29,13 @@ class Selection(NamedTuple):
     keep: tuple[str, ...] = ()
     drop_missing: bool = False
     streams: bool = False  # Whether the caller can take a `LazyMatrix` for X.
-    share: tuple[int, int] = (0, 1)  # The rank, and the number of ranks.
+    ranks: Ranks = ALONE  # Each reads its share of the rows.
 
 
 class Dataset(NamedTuple):
     """`X`, `classes` and `weights` hold the usable rows; `kept` and `is_used` hold all `n_rows`.
 
-    All of these cover one share of the input, which begins at `first_row`.
+    All of these cover one share of the input.
     """
 
     X: Any  # An array, a read-only memory map, a CSR matrix or a `LazyMatrix`.
@@ -47,4 +49,3 @@ class Dataset(NamedTuple):
     is_used: np.ndarray | None  # None when every row is used.
     n_rows: int
     notes: list[str]
-    first_row: int = 0

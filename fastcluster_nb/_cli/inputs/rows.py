@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..._engine.ranks import Ranks
 from .cells import MISSING
 
 if TYPE_CHECKING:
@@ -98,8 +99,10 @@ class UsableRows:
         self._n_totals = len(totals)
         self._drop(np.isin(np.arange(len(self.rows)), totals))
 
-    def check_some_remain(self) -> None:
-        if self.is_used is not None and not self.is_used.any():
+    def settle(self, ranks: Ranks) -> None:
+        """Count the gaps of all the ranks that divide the rows, and refuse if none remain."""
+        self._n_gaps = sum(ranks.exchange(self._n_gaps), Counter())
+        if not ranks.any(bool(self.rows) if self.is_used is None else self.is_used.any()):
             raise ValueError(
                 f"{self.source.title}: --drop-missing leaves no rows; {self._worst_columns()}. "
                 "Leave such columns out with --exclude."

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..._engine.ranks import ALONE
 from .classes import Classes
 from .gathering import Features, KeptCells, placed_blocks
 from .names import Finder, quoted, reason_in_name
@@ -130,15 +131,13 @@ def select(source: Source, selection: Selection) -> Dataset:
         raise ValueError(f"{source.title} has no rows of data.")
     columns, left_out = _choose_features(source, selection, roles, n_rows)
 
-    rank, n_ranks = selection.share
-    share = range(n_rows * rank // n_ranks, n_rows * (rank + 1) // n_ranks)
+    share = range(n_rows)[selection.ranks.span(n_rows)]
     rows = range(n_rows) if source.is_held else share
     features = Features(source, columns, rows, selection.streams)
     _, classes, weights, kept = gathered = _gather(source, selection, roles, features, rows, n_rows)
     usable = UsableRows(source, rows, n_rows, selection.drop_missing)
     _check_rows(gathered, usable)
-    if n_ranks == 1:
-        usable.check_some_remain()
+    usable.settle(ALONE if source.is_held else selection.ranks)
 
     cut = slice(share.start - rows.start, share.stop - rows.start)
     is_used = usable.mask(cut)
@@ -158,5 +157,4 @@ def select(source: Source, selection: Selection) -> Dataset:
         is_used=is_used,
         n_rows=len(share),
         notes=source.notes + usable.notes(),
-        first_row=share.start,
     )

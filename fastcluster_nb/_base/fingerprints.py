@@ -16,13 +16,23 @@ from .._models.values import Packer
 _WITHOUT_EFFECT = "n_jobs", "verbose", "verbose_interval", "copy_x"
 
 
+def _describe_function(function: Any) -> str:
+    """By its name and its own code. What it takes from elsewhere is not seen."""
+    name = getattr(function, "__qualname__", type(function).__name__)
+    if (code := getattr(function, "__code__", None)) is None:
+        return f"the function {name}"
+    constants = [value for value in code.co_consts if isinstance(value, Real | str | slice)]
+    checksum = zlib.crc32(code.co_code + repr((code.co_names, constants)).encode())
+    return f"the function {name} with the hash {checksum:08x}"
+
+
 def describe_value(value: Any) -> str:
     if value is None or isinstance(value, str):
         return repr(value)
     if isinstance(value, Real | np.bool_):
         return repr(int(value) if isinstance(value, Integral | np.bool_) else float(value))
     if callable(value):
-        return f"the function {getattr(value, '__qualname__', type(value).__name__)}"
+        return _describe_function(value)
     packer = Packer()
     digest = hashlib.sha256(json.dumps(packer.pack(value, "")).encode())
     for array in packer.arrays.values():

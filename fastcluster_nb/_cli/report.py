@@ -33,10 +33,13 @@ def _sample(X: Any) -> Any:
 
 
 def fingerprint(every: list[Findings]) -> str:
-    """Of a sample of what the model saw, so that `compare` can tell runs on other data."""
-    digest = hashlib.sha256()
+    """Of a sample of the rows, so that `compare` can tell runs on other data.
+
+    They are taken unscaled, since the scale's last bits vary with the number of ranks.
+    """
+    digest = hashlib.sha256(b"standardized" if every[0].scaler else b"")
     for part in (findings.part for findings in every):
-        views = list(part.X.values()) if isinstance(part.X, dict) else [part.X]
+        views = list(part.X.values()) if isinstance(part.X, dict) else [part.dataset.X]
         for X in views + ([] if (weights := part.dataset.weights) is None else [weights[:, None]]):
             values = sample.data if sparse.issparse(sample := _sample(X)) else sample
             digest.update(repr(X.shape).encode() + np.asarray(values, np.float64).tobytes())

@@ -45,16 +45,21 @@ class _Served(OnDemandMatrix):
         lengths, dtypes = zip(*ranks.exchange((len(own), own.dtype)), strict=True)
         super().__init__((sum(lengths), own.shape[1]), np.result_type(*dtypes), "X")
         self._own, self._ranks, self._first = own, ranks, sum(lengths[: ranks.rank])
-        self._lock, self._is_open = threading.Lock(), True
+        self._lock = threading.Lock()
+        self._refusal: BaseException | None = None
 
     def __getitem__(self, key: Any) -> np.ndarray:
         numbers = np.arange(*key.indices(len(self))) if isinstance(key, slice) else np.asarray(key)
         order = np.argsort(numbers, kind="stable")
         with self._lock:
-            if not self._is_open:
-                raise ValueError("The other ranks have ended.")
-            self._ranks.exchange(wanted := numbers[order])
-            found = np.concatenate(self._answer(wanted), dtype=self.dtype)
+            if self._refusal:
+                raise self._refusal
+            try:
+                self._ranks.exchange(wanted := numbers[order])
+                found = np.concatenate(self._answer(wanted), dtype=self.dtype)
+            except BaseException as error:  # A read ahead would wait for ranks that have left.
+                self._refusal = error
+                raise
         return found[np.argsort(order, kind="stable")]
 
     def _answer(self, numbers: np.ndarray) -> list[np.ndarray]:
@@ -70,7 +75,7 @@ class _Served(OnDemandMatrix):
     def stop_asking(self) -> None:
         """Waits for a reader that is still at work ahead of a pass."""
         with self._lock:
-            self._is_open = False
+            self._refusal = ValueError("The other ranks have ended.")
 
 
 def _joined_arrays(parts: list[Any]) -> Any:

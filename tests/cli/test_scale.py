@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import h5py
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from fastcluster_nb._cli import standardising
+from fastcluster_nb._cli import sharing, standardising
 from fastcluster_nb._cli.inputs import Dataset
 from fastcluster_nb._engine.ranks import ALONE
 
@@ -70,6 +71,16 @@ def test_the_unit_of_the_weights_does_not_decide_which_columns_are_constant(form
     dataset = Dataset(form(rows), *[None] * 5, np.full(900, unit), *[None] * 4)
     scaler = standardising.fit_scaler(dataset, 1, ALONE)
     assert_allclose(scaler.scale_, [1, *rows.std(axis=0)[1:]])
+
+
+def test_rank_0_asks_for_no_more_rows_once_another_has_failed():
+    ranks = Mock(wraps=ALONE, rank=0)
+    ranks.collect.side_effect = OSError("the disk is gone")
+    served = sharing._Served(X, ranks)
+    for _ in range(2):
+        with pytest.raises(OSError, match="the disk is gone"):
+            served[:5]
+    assert ranks.collect.call_count == 1
 
 
 def test_a_launcher_that_mpi_does_not_hear_is_refused(refusal, monkeypatch):

@@ -55,7 +55,7 @@ COMMANDS = {
     "kmeans": f"kmeans X.parquet {_SEEDED} --drop-missing --keep id --class-column kind --scores "
     "--labels kmeans.csv --report report.json --plot plot.png --checkpoint fit.ckpt",
     "gmm": "gmm X.npy --n-components 3 --random-state 0 --n-init 1 --standardize --scores "
-    "--labels gmm.csv --centers centers.csv",
+    "--labels gmm.csv --centers centers.csv --report gmm.json",
     "peaks": "density-peaks X.parquet --drop-missing --center-indices 5,2990 --scores "
     "--labels peaks.csv --model peaks.npz",
     "few": "kmeans few.npy --n-clusters 2 --random-state 0 --standardize --labels few.csv",

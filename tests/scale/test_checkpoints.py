@@ -127,6 +127,16 @@ def test_a_checkpoint_of_another_fit_is_refused_and_kept(model, data, weights, c
     assert path.read_bytes() == before
 
 
+def test_another_function_of_the_same_name_is_refused(tmp_path):
+    def fit(init):
+        fc.KMeans(3, init=init, n_init=1).fit(X, checkpoint=tmp_path / "fit.ckpt")
+
+    fit(lambda X, k, random_state: X[:k] + 1)
+    fit(lambda X, k, random_state: X[:k] + 1)
+    with pytest.raises(ValueError, match="differs in init"):
+        fit(lambda X, k, random_state: X[:k] + 1.5)
+
+
 def test_other_classes_and_another_warm_start_are_refused(tmp_path):
     fc.LVQ(max_iter=1).fit(X, CLASSES, checkpoint=tmp_path / "a")
     with pytest.raises(ValueError, match="differs in the classes"):

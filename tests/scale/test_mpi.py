@@ -59,6 +59,9 @@ def check_commands(ranks, folder, alone):
     found, expected = (json.loads((f / "report.json").read_text()) for f in (folder, alone))
     for fact in "shape", "rows_dropped", "cluster_sizes", "silhouette", "agreement", "fingerprint":
         assert found[fact] == expected[fact]
+    assert found["notes"] == expected["notes"]
+    scaled = {json.loads((f / "gmm.json").read_text())["fingerprint"] for f in (folder, alone)}
+    assert len(scaled) == 1
     assert found["machine"]["ranks"] == len(ranks)
     assert (folder / "plot.png").stat().st_size > 10_000
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .algorithms import Algorithm
-from .inputs import Selection, open_source
+from .inputs import Layout, Selection, Source, open_source
 from .options import Given, flag_of
 
 _ARRAY_SUFFIXES = ".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet"
@@ -43,12 +43,20 @@ def parse_parameters(algorithm: Algorithm, given: Given) -> dict[str, Any]:
     }
 
 
+def _open_table(path: Path) -> Source:
+    """The header that `--centers` writes for an array has numbers for names, and so is in doubt."""
+    with contextlib.suppress(ValueError):
+        if "central_row" in (source := open_source(str(path), Layout(header=True))).names:
+            return source
+    return open_source(str(path))
+
+
 def read_array(name: str, path: Path, columns: list[str]) -> np.ndarray:
     """Of a table that names all of `columns`, as `--centers` writes, just those."""
     try:
         if path.suffix.lower() == ".npy":
             return np.array(np.lib.format.open_memmap(path, mode="r"))
-        source = open_source(str(path))
+        source = _open_table(path)
         is_matched = source.has_names and set(columns) <= set(source.names)
         return np.asarray(source.read(Selection(tuple(columns) if is_matched else ())).X)
     except ValueError as error:

@@ -216,3 +216,12 @@ def test_help_lists_only_the_outputs_that_an_algorithm_has(command, refusal):
 )
 def test_another_name_for_the_count_is_answered_with_the_right_one(refusal, line, flag):
     assert refusal(f"{line} 3 sample:iris", code=2).endswith(f"clusters is {flag}.\n")
+
+
+@pytest.mark.parametrize("name", ["c.csv", "c.tsv", "c.parquet"])
+@pytest.mark.parametrize("width", [1, 4, 40])
+def test_the_centres_of_an_array_can_start_another_fit(command, name, width):
+    np.save("X.npy", blobs(200, width, 3))
+    first = command(f"fit kmeans X.npy --n-clusters 3 --tol 0 --centers {name}").summary
+    second = command(f"fit kmeans X.npy --n-clusters 3 --tol 0 --init {name}").summary
+    assert (first["sizes"], first["inertia"]) == (second["sizes"], second["inertia"])

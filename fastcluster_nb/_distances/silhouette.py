@@ -101,7 +101,7 @@ def _sums_by_rows(
     return out
 
 
-def _check_diagonal(matrix: np.ndarray) -> None:
+def check_diagonal(matrix: np.ndarray) -> None:
     row = int(np.argmax(matrix.diagonal()))
     if matrix[row, row] > _DIAGONAL_ROUNDINGS * np.finfo(matrix.dtype).eps:
         raise ValueError(
@@ -124,7 +124,7 @@ def _bind(metric: Any, p: Any, keywords: dict[str, Any]) -> tuple[Any, Any]:
     return metric, p
 
 
-class _Silhouette:
+class Silhouettes:
     def __init__(
         self, X: Any, labels: Any, metric: Any, p: Any, sample_weight: Any, n_jobs: Any
     ) -> None:
@@ -135,7 +135,7 @@ class _Silhouette:
             given = Precomputed(X, self._n_threads, is_square=True)
             given.check_values()
             self._matrix, self.dtype = given.matrix, given.result_type
-            _check_diagonal(self._matrix)
+            check_diagonal(self._matrix)
             n = len(self._matrix)
         else:
             self._data = Data(
@@ -232,7 +232,7 @@ def silhouette_samples(
     >>> fc.silhouette_samples([[0.0], [0.1], [1.0]], [0, 0, 1]).round(4).tolist()
     [0.9, 0.8889, 0.0]
     """
-    silhouette = _Silhouette(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
+    silhouette = Silhouettes(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
     widths = silhouette.widths(np.arange(len(silhouette.partition.labels)))
     return widths.astype(silhouette.dtype, copy=False)
 
@@ -270,7 +270,7 @@ def silhouette_score(
     check_random_state(random_state)
     if sample_size is not None:
         sample_size = check_count("sample_size", sample_size, alternative="None or ")
-    silhouette = _Silhouette(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
+    silhouette = Silhouettes(X, labels, *_bind(metric, p, kwds), sample_weight, n_jobs)
     weights = silhouette.partition.weights
     rows = np.arange(len(weights))
     if sample_size is not None:

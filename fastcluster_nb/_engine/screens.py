@@ -15,6 +15,7 @@ from .byte_frame import (
     quantise_targets,
 )
 from .frame import make_frame, make_targets, panel_type, screen_cost, set_targets
+from .logging_frame import LEAST_FEATURES_TO_LOG, make_logging_frame
 from .memory import aligned_empty, aligned_zeros, round_up, unshared_rows
 from .packing import make_panels
 from .quantise import N_FACTS, WIDEST_FOR_BYTES, count_words
@@ -67,6 +68,7 @@ class Screen:
         n_workers: int,
         n_kept: int = 0,
         run: int = 0,
+        finds_nearest: bool = False,
     ) -> None:
         """If the rows will not change, bytes are kept for `n_kept` of them, which is all.
 
@@ -77,6 +79,9 @@ class Screen:
         self.frame = make_frame(origin, magnitude, real)
         self.targets = make_targets((n_targets, d), real)
         self.panels = make_panels(n_workers, count_words(d) if self.has_bytes else d, dtype)
+        self.logs_scores = finds_nearest and not self.has_bytes and d >= LEAST_FEATURES_TO_LOG
+        if self.logs_scores:
+            self._logging = make_logging_frame(self.frame, dtype, n_targets, n_workers)
         if self.has_bytes:
             self._bytes = self._make_bytes(n_workers, n_kept, run or min(n_targets, _RUN))
 
@@ -89,7 +94,7 @@ class Screen:
     def frame_from(self, start: int) -> Any:
         """The frame for a kernel, whose rows are numbered from `start`."""
         if not self.has_bytes:
-            return self.frame
+            return self._logging if self.logs_scores else self.frame
         if not (start and self._bytes.is_kept):
             return self._bytes
         return self._bytes._replace(rows=ByteRows(*(table[start:] for table in self._bytes.rows)))

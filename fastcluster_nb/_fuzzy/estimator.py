@@ -127,7 +127,9 @@ class FuzzyCMeans(MeansClusterer):
             tol = tol and tol * points.variance()
             with running(self, data, checkpoint, checkpoint_every) as (progress, random_state):
                 generator = make_generator(random_state)
-                start = progress.once(lambda: fuzzy_start(points, k, init, generator, progress))
+                start = progress.once(
+                    lambda: fuzzy_start(points, k, init, generator, progress), generator
+                )
                 state = passes.descend(start, tol, max_iter, progress)
                 published = state.centers.astype(data.rows.dtype)
                 centers = published.astype(np.float64)

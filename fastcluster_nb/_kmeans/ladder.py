@@ -71,7 +71,14 @@ class Ladder:
         )
         run = k * self.allows_cohorts
         self.screen = Screen(
-            self._origin, self._magnitude, self._type, k, self._n_threads, n_kept, run
+            self._origin,
+            self._magnitude,
+            self._type,
+            k,
+            self._n_threads,
+            n_kept,
+            run,
+            finds_nearest=True,
         )
         if has_bytes:
             (per_pair, per_row), whole = (
@@ -82,6 +89,9 @@ class Ladder:
                 0, int(exact_cost(d)), -int(per_pair), _SIFTING - int(per_row)
             )
             self.patience = Patience(n // 6, whole // 100, whole // 2)
+        elif self.screen.logs_scores and self._type is np.float32:
+            self.prices = WastePrices(0, int(exact_cost(d)), -int(screen_cost(1, d)), 0)
+            self.patience = Patience(0, 0, max(int(n * screen_cost(k, d)) // 8, 1 << 26))
         else:
             # Settling a row costs as much as screening 10 to 25, so float64 panels, at twice the
             # cost, win if float32 leaves more than this many unresolved. Small jobs never switch.

@@ -9,17 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from .._base.arrays import check_weights
 from .._base.inputs import Data
 from .._base.labels import encode_labels
-from .._base.parameters import check_count, check_n_jobs
+from .._base.parameters import check_count
 from .._distances.catalogue import is_precomputed
-from .._distances.silhouette import _check_partition, _Silhouette, _sums_by_rows
-from .._distances.sums import RowSums
+from .._distances.silhouette import Silhouettes
 from .._engine.grouping import group_by_label
-from .._engine.rows import BLOCK_BYTES
 
 NOISE = -1
 _SAMPLE_ROWS = 2000  # Silhouettes spread by about 0.2, so their mean is then good to 0.005.
@@ -62,24 +59,6 @@ def as_labels(labels: Any, n_rows: int) -> np.ndarray:
         return labels
     names, codes = encode_labels(labels, "labels", n_rows)
     return names[codes]
-
-
-class _SparseSilhouette(_Silhouette):
-    def __init__(
-        self, X: Any, labels: Any, metric: Any, p: Any, sample_weight: Any, n_jobs: Any
-    ) -> None:
-        self._X, self._name, self._n_threads = X.astype(np.float64), metric, check_n_jobs(n_jobs)
-        self._X.sum_duplicates()
-        self.partition = _check_partition(labels, sample_weight, X.shape[0])
-
-    def _distances_from(self, rows: np.ndarray) -> np.ndarray:
-        distances = pairwise_distances(self._X[rows], self._X, metric=self._name)
-        distances[np.arange(len(rows)), rows] = 0
-        return distances
-
-    def _sums(self, rows: np.ndarray) -> RowSums:
-        step = max(1, BLOCK_BYTES // (2 * self._X.shape[0]))
-        return _sums_by_rows(self._distances_from, step, self.partition, rows, self._n_threads)
 
 
 def _fill_quotas(labels: np.ndarray, row_cells: float) -> np.ndarray:
@@ -131,10 +110,10 @@ def sample_widths(
     places = np.searchsorted(kept, scored)
     if is_precomputed(metric):  # Rows are left out by weight, which spares a copy of the matrix.
         every_weight = np.bincount(kept, kept_weights, n)
-        found = _Silhouette(X, labels, metric, p, every_weight, n_jobs).widths(scored)
+        found = Silhouettes(X, labels, metric, p, every_weight, n_jobs).widths(scored)
     else:
         rows = X if len(kept) == n else X[kept]
-        found = (_SparseSilhouette if sparse.issparse(X) else _Silhouette)(
+        found = Silhouettes(
             rescale(rows) if rescale else rows, labels[kept], metric, p, kept_weights, n_jobs
         ).widths(places)
     return Widths(scored, found, kept_weights[places])

@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 
 from .._distances.catalogue import is_precomputed
 from .._distances.given import Precomputed
-from .._distances.silhouette import _check_diagonal
+from .._distances.silhouette import check_diagonal
 from .sampling import sample_widths
 
 _OBJECTIVES = "inertia", "objective", "log_likelihood", "reconstruction_error"
@@ -76,7 +76,7 @@ def sampled_silhouette(
     metric = getattr(model, "metric", "euclidean")
     if is_precomputed(metric):
         try:
-            _check_diagonal(Precomputed(X, 1, is_square=True).matrix)
+            check_diagonal(Precomputed(X, 1, is_square=True).matrix)
         except ValueError:  # k-medoids also takes costs that are not distances.
             return None
     widths = sample_widths(

@@ -110,5 +110,5 @@ def test_sampled_silhouettes_are_nearly_unbiased(monkeypatch, pool):
     rows = np.random.default_rng(0).random((20_000, 4))
     labels = fc.KMeans(30, random_state=0).fit_predict(rows)
     widths = sample_widths(rows, labels, sample_size=300)
-    exact = sampling._Silhouette(rows, labels, "euclidean", None, None, None).widths(widths.rows)
+    exact = sampling.Silhouettes(rows, labels, "euclidean", None, None, None).widths(widths.rows)
     assert 0 < abs(widths.mean() - exact.mean()) < 0.003

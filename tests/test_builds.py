@@ -1,4 +1,4 @@
-"""The kernels' tests again, compiled for other CPUs and with bounds checking."""
+"""Some of the kernels' tests again, compiled for other CPUs and with bounds checking."""
 
 import os
 
@@ -10,7 +10,7 @@ from fastcluster_nb._engine.memory import load, load_first, store
 from fastcluster_nb._engine.sweep import Sweep
 from fastcluster_nb._engine.target import TARGET, choose_target
 
-from .builds import BUILD_VARIABLE, BUILDS, KERNEL_TESTS
+from .builds import BOUNDS_TESTS, BUILD_VARIABLE, BUILDS, WIDTH_TESTS
 from .helpers import output_of, start_python
 
 BUILD = os.environ.get(BUILD_VARIABLE)
@@ -25,7 +25,10 @@ if BUILD is None:
 
     @pytest.mark.parametrize("name", BUILDS)
     def test_kernels_pass(name):
-        arguments = "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", *KERNEL_TESTS
+        if name == TARGET.name:
+            pytest.skip("the rest of the suite runs on this target")
+        tests = BOUNDS_TESTS if name == "checked" else WIDTH_TESTS
+        arguments = "-m", "pytest", "-q", "-n0", "-p", "no:cacheprovider", *tests
         process = start_python(*arguments, **BUILDS[name], **{BUILD_VARIABLE: name})
         assert " passed" in output_of(process)
 

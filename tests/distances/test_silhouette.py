@@ -21,7 +21,7 @@ def given(X, metric):
     return naive.distances(X, X) if metric == "precomputed" else X
 
 
-@for_metrics()
+@for_metrics(seldom=["chebyshev", "hamming", "minkowski3", "minkowski40"])
 def test_agrees_with_the_definition(metric, options):
     X, labels = rows_for(metric, 601, 9), np.random.default_rng(0).geometric(0.5, 601)
     expected = naive.silhouettes(naive.distances(X, X, metric, **options), labels)

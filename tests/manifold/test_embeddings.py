@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.linalg import subspace_angles
+from scipy.linalg import block_diag, subspace_angles
 from scipy.stats import spearmanr
 from sklearn import manifold
 from sklearn.datasets import make_swiss_roll
@@ -154,8 +154,8 @@ def test_a_broad_kernel_is_stretched_in_full():
 
 @pytest.mark.parametrize("link", [1e-4, 1e-9])
 def test_clusters_that_are_barely_linked(link):
-    W = sparse.block_diag([naive.neighbour_graph(blobs(150, 3, 1, seed=s), 8) for s in range(3)])
-    W = W.toarray() + link * np.eye(450, k=150) + link * np.eye(450, k=-150)
+    W = block_diag(*(naive.neighbour_graph(blobs(150, 3, 1, seed=s), 8) for s in range(3)))
+    W = W + link * np.eye(450, k=150) + link * np.eye(450, k=-150)
     model = EIGENMAPS(4, affinity="precomputed", eigen_solver="lobpcg").fit(W)
     assert angle(model.embedding_, naive.eigenmaps(W, 4)[1]) < 1e-4
 

@@ -26,7 +26,10 @@ def make(k, *arguments, **parameters):
     return fc.KMedoids(k, *arguments, **{"random_state": 0} | parameters)
 
 
-@for_metrics()
+# The rest have every kind of triangle inequality and of embedding.
+@for_metrics(
+    seldom=["sqeuclidean", "manhattan", "chebyshev", "hamming", "minkowski3", "minkowski40"]
+)
 def test_every_metric_ends_where_no_swap_gains(metric, options, monkeypatch):
     monkeypatch.setattr(tables, "MOST_STORED_BYTES", 0)
     X = rows_for(metric, 400, 9 if metric in ("hamming", "jaccard") else 3)

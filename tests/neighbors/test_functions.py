@@ -13,7 +13,7 @@ from ..helpers import blobs, column
 from ..metric_data import for_metrics, rows_for
 
 
-@for_metrics()
+@for_metrics(seldom=["sqeuclidean", "minkowski3"])
 def test_every_metric(metric, options, take_route):
     take_route("TREE")
     X, queries = rows_for(metric, 900, 11), rows_for(metric, 50, 11, seed=1)

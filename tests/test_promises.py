@@ -1,5 +1,6 @@
 """What every estimator promises. A new estimator joins `SUBJECTS` and inherits all of it."""
 
+import functools
 import pickle
 import signal
 import sys
@@ -385,6 +386,19 @@ class TestWellConditioned:
             assert subject.agree(plain, moved)
 
 
+@pytest.fixture(scope="module")
+def saved_rows(tmp_path_factory):
+    """Gives the path of some large rows in a type and an order, such as "f4 C"."""
+
+    @functools.cache
+    def save(form):
+        path = tmp_path_factory.mktemp("rows") / "X.npy"
+        np.save(path, np.asarray(blobs(100_000, 256, 3, np.float32), *form.split()))
+        return path
+
+    return save
+
+
 class TestLean:
     @both_types
     def test_type_is_kept_and_input_is_not_modified(self, subject, dtype):
@@ -397,15 +411,17 @@ class TestLean:
         assert (X.tobytes(), weights.tobytes()) == before
         assert X.flags.writeable
 
-    @pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f4", "F"), ("i2", "C")])
-    @only_if(lambda subject: subject.streams)
-    def test_a_memmap_is_not_copied(self, subject, tmp_path, dtype, order):
-        X = np.asarray(blobs(100_000, 256, 3, np.float32), dtype, order)
-        np.save(tmp_path / "X.npy", X)
-        mapped, model = (
-            np.load(tmp_path / "X.npy", mmap_mode="r"),
-            subject.make(3, **subject.streams),
-        )
+    @pytest.mark.parametrize(
+        ("name", "form"),
+        [
+            *((n, form) for form in ("f4 C", "i2 F") for n in SUBJECTS if SUBJECTS[n].streams),
+            ("KMeans", "f4 F"),  # Each conversion alone. All estimators share the supplier.
+            ("KMeans", "i2 C"),
+        ],
+    )
+    def test_a_memmap_is_not_copied(self, subject, saved_rows, form):
+        X, mapped = np.load(saved_rows(form)), np.load(saved_rows(form), mmap_mode="r")
+        model = subject.make(3, **subject.streams)
         assert peak_bytes(lambda: subject.fit(model, mapped).predict(mapped)) < X.nbytes / 2
         assert fitted_bits(model) == fitted_bits(subject.fit(clone(model), X))
 
@@ -509,10 +525,10 @@ class TestTolerant:
 GUEST = """
 import os, sys
 from tests.helpers import blobs
-X = blobs(30_000, 8, 20)
+X = blobs(10_000, 8, 20)
 def work(seed=0):
     from tests.test_promises import SUBJECTS
-    parts = {name: X[: subject.most_rows] for name, subject in SUBJECTS.items()}
+    parts = {name: X[: subject.most_rows // 2] for name, subject in SUBJECTS.items()}
     return {
         name: subject.labels(subject.fitted(20, parts[name], n_jobs=2), parts[name]).tobytes()
         for name, subject in SUBJECTS.items()

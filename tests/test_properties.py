@@ -188,7 +188,10 @@ def test_a_pass_of_lvq(table, per_class, rule):
 def test_density_peaks(table, k, kernel, fraction, is_tree):
     assume(len(table.distinct) > 1)
     with by_tree(is_tree):
-        model = fc.DensityPeaks(min(k, len(table.distinct)), kernel, None, fraction).fit(table.X)
+        model = fc.DensityPeaks(1, kernel, None, fraction).fit(table.X)
+        # Among rows that score zero, the baseline would take a copy of a centre.
+        k = min(k, np.count_nonzero(model.density_ * model.delta_) or 1)
+        model.set_params(n_clusters=k).fit(table.X)
     assert_matches_the_textbook(model, naive.distances(table.X, table.X))
 
 

@@ -7,7 +7,7 @@ import sys
 
 from llvmlite import binding
 
-# A build compiles all that it runs afresh, so the default suite repeats few tests, most in one type.
+# A build compiles all that it runs afresh, so the default suite repeats few tests under each.
 # For another CPU: the vector operations, and the kernels that cut their work by the vectors' width.
 WIDTH_TESTS = [
     "tests/test_builds.py",

@@ -42,7 +42,10 @@ X = blobs(6, 2, 2)
         (pd.DataFrame({"t": pd.to_datetime(["2020-01-01", None])}), r"column 0 \('t'\)"),
         (np.array([[1], ["NaT"]], "timedelta64[s]"), "column 0"),
         ([[np.datetime64("2020-01-01")], [np.datetime64("NaT", "D")]], "times in column 0"),
-        ([[1.0, np.datetime64("2020-01-01")], [2.0, np.datetime64("NaT", "D")]], "times in column 1"),
+        (
+            [[1.0, np.datetime64("2020-01-01")], [2.0, np.datetime64("NaT", "D")]],
+            "times in column 1",
+        ),
         (pd.DataFrame({"t": pd.to_datetime(["2020-01-01", None])}, dtype="category"), "times in"),
         (list(np.ma.masked_equal([[1, 2], [3, -999]], -999)), "row 1, column 1"),
         (X * 1e-200, "underflow"),

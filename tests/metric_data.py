@@ -1,13 +1,10 @@
 """Every metric, with data that suits it."""
 
-import os
-
 import numpy as np
 import pytest
 
 from fastcluster_nb._distances.catalogue import METRICS
 
-from .builds import BUILD_VARIABLE
 from .helpers import blobs
 
 # One p for each way of taking powers, and one that breaks the triangle inequality.
@@ -15,12 +12,10 @@ EVERY_METRIC = [(name, {}) for name in METRICS] + [("minkowski", {"p": p}) for p
 
 
 def for_metrics(metrics=EVERY_METRIC, seldom=()):
-    """Each metric compiles a family again, so those in `seldom` run only under `tests.builds`."""
+    """Each metric compiles a family again, so some may be named to be marked as `seldom`."""
     cases = {f"{name}{options.get('p', '')}": (name, options) for name, options in metrics}
-    if BUILD_VARIABLE not in os.environ:
-        for name in seldom:
-            del cases[name]
-    return pytest.mark.parametrize(("metric", "options"), cases.values(), ids=cases)
+    cases |= {name: pytest.param(*cases[name], marks=pytest.mark.seldom) for name in seldom}
+    return pytest.mark.parametrize(("metric", "options"), list(cases.values()), ids=list(cases))
 
 
 def rows_for(metric, n, d, dtype=np.float64, seed=0):

@@ -344,8 +344,14 @@ class TestConsistent:
 
 
 class TestRepeatable:
-    @both_types
-    @pytest.mark.parametrize(("d", "k"), [(3, 5), (3, 150), (70, 150)])
+    @pytest.mark.parametrize(
+        ("d", "k", "dtype"),
+        [
+            *((3, k, dtype) for k in (5, 150) for dtype in (np.float32, np.float64)),
+            (70, 150, np.float32),
+            pytest.param(70, 150, np.float64, marks=pytest.mark.seldom),
+        ],
+    )
     def test_same_bits_at_any_thread_count(self, subject, name, dtype, d, k, monkeypatch):
         d, k = (min(d, 6), min(k, 20)) if name == "MountainClustering" else (d, k)
         monkeypatch.setattr(sweep, "_COST_PER_THREAD", 1)  # So that every sweep is shared out.

@@ -70,12 +70,12 @@ def test_ties_and_repeats_on_a_lattice(kernel, step, fraction, route):
 
 
 @pytest.mark.parametrize(
-    "metric", [{"metric": name} for name in ("manhattan", "great_circle", "jaccard")], ids=str
+    "metric", [pytest.param("manhattan", marks=pytest.mark.seldom), "great_circle", "jaccard"]
 )
 def test_other_metrics(metric):
-    X = blobs(500, 2, 4) if metric["metric"] != "jaccard" else blobs(500, 60, 4, spread=1) > 0
-    model = fc.DensityPeaks(4, **metric).fit(X)
-    assert_matches_the_textbook(model, exact_distances(X, **metric))
+    X = blobs(500, 2, 4) if metric != "jaccard" else blobs(500, 60, 4, spread=1) > 0
+    model = fc.DensityPeaks(4, metric=metric).fit(X)
+    assert_matches_the_textbook(model, exact_distances(X, metric=metric))
     assert_array_equal(model.predict(X), model.labels_)
 
 

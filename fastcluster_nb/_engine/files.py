@@ -32,10 +32,15 @@ def open_output(path: Path) -> Iterator[BinaryIO]:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}.")
     mode = target.stat().st_mode & 0o777 if target.exists() else None
-    with open_atomically(target, 0o666 if mode is None else mode) as file:
-        if mode is not None:
-            with contextlib.suppress(OSError):  # Undoes the umask, where the file system can.
-                os.chmod(file.name, mode)
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with open_atomically(target, 0o666 if mode is None else mode) as file:
+            if mode is not None:
+                with contextlib.suppress(OSError):  # Undoes the umask, where the file system can.
+                    os.chmod(file.name, mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno and error.filename is None:  # As when the disk is full.
+            error.filename = str(path)
+        raise

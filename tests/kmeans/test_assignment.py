@@ -134,3 +134,13 @@ def test_pruning_rests_while_it_does_not_pay():
 )
 def test_choice_of_strategy(arguments, expected):
     assert choose_strategy(*arguments) is expected
+
+
+@pytest.mark.usefixtures("always_prune")
+@pytest.mark.parametrize("strategy", [Strategy.SCAN, Strategy.NEIGHBOURS])
+def test_wide_rows_are_settled_among_their_rivals_in_float32(strategy, monkeypatch):
+    monkeypatch.setattr("fastcluster_nb._engine.screens.BYTE_DOT", None)
+    X = blobs(3001, 701, 5, np.float32)
+    assert check_walk(X, lloyd_path(X, 23, 3), strategy)._screen.panels.dtype == np.float32
+    ties = np.random.default_rng(0).integers(2, size=(300, 131)).astype(np.float32)
+    check_walk(ties, [np.repeat(ties[:9], 2, axis=0).astype(float)] * 2, strategy)

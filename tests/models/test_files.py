@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import pickle
@@ -181,3 +182,13 @@ def test_a_pickle_is_not_opened(path):
     path.write_bytes(pickle.dumps(fc.KMeans()))
     with pytest.raises(ValueError, match="not a fastcluster_nb model"):
         fc.load(path)
+
+
+def test_a_failed_write_names_its_file(tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fail)
+    with pytest.raises(OSError, match=r"No space left.*model\.npz"):
+        fc.save(fc.KMeans(), tmp_path / "model.npz")
+    assert not list(tmp_path.iterdir())

@@ -147,7 +147,10 @@ def check_same_features(first: Data, second: Data) -> None:
     d, other_d = first.rows.n_features, second.rows.n_features
     if d != other_d:
         raise ValueError(f"{first.name} has {d} features, but {second.name} has {other_d}.")
-    names, others = (list(getattr(data.source, "columns", ())) for data in (first, second))
+    names, others = (
+        _plain_names(data.source) or list(getattr(data.source, "columns", ()))
+        for data in (first, second)
+    )
     if names != others and set(names) == set(others):
         raise ValueError(
             f"{first.name} and {second.name} have the same columns in different orders: "

@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.progress import Progress
+from ..._engine.budget import can_cache
+from ..._engine.rows import ArrayRows
+from ..._engine.sparse_rows import SparseRows
 from ..inertia import inertia
 from ..points import Points
 from ..queries import nearest_centers
@@ -60,7 +63,12 @@ class Sampler:
     def sample(self, size: int) -> Points:
         points, n = self._points, self._points.rows.n_rows
         drawn = self.draw(size) if len(self._cumulative) else self._generator.randint(0, n, size)
-        return points.subset(drawn, keeps_weights=False)
+        rows = points.rows
+        if isinstance(rows, SparseRows) or not can_cache(
+            size * rows.n_features * rows.dtype.itemsize
+        ):
+            return points.subset(drawn, keeps_weights=False)
+        return points._replace(rows=ArrayRows(rows.take(drawn)))  # Seeding reads it many times.
 
     def start(self, schedule: Schedule, progress: Progress) -> np.ndarray:
         """Centres chosen on a sample, or on all points if they are no more."""

@@ -11,9 +11,11 @@ from .helpers import blobs
 EVERY_METRIC = [(name, {}) for name in METRICS] + [("minkowski", {"p": p}) for p in (3, 0.5, 40)]
 
 
-def for_metrics(metrics=EVERY_METRIC):
-    ids = [f"{name}{options.get('p', '')}" for name, options in metrics]
-    return pytest.mark.parametrize(("metric", "options"), metrics, ids=ids)
+def for_metrics(metrics=EVERY_METRIC, seldom=()):
+    """Each metric compiles a family again, so some may be named to be marked as `seldom`."""
+    cases = {f"{name}{options.get('p', '')}": (name, options) for name, options in metrics}
+    cases |= {name: pytest.param(*cases[name], marks=pytest.mark.seldom) for name in seldom}
+    return pytest.mark.parametrize(("metric", "options"), list(cases.values()), ids=list(cases))
 
 
 def rows_for(metric, n, d, dtype=np.float64, seed=0):

@@ -13,6 +13,7 @@ from .._engine.mpi import joined
 from .._engine.ranks import ALONE, Ranks
 from .findings import Findings
 from .inputs import Dataset
+from .launch import communicator
 from .reading import used_mask
 from .standardising import Standardised
 
@@ -24,15 +25,10 @@ def world(uses_mpi: bool) -> Iterator[Ranks]:
     if not uses_mpi:
         yield ALONE
         return
+    comm = communicator()
+    is_root = comm.Get_rank() == 0
     try:
-        from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:  # The second, if it finds no MPI library.
-        raise ImportError(
-            f'--mpi needs an MPI library and: pip install "fastcluster-nb[mpi]" ({error})'
-        ) from error
-    is_root = MPI.COMM_WORLD.Get_rank() == 0
-    try:
-        with joined(MPI.COMM_WORLD) as ranks, warnings.catch_warnings():
+        with joined(comm) as ranks, warnings.catch_warnings():
             if not is_root:
                 warnings.simplefilter("ignore")
             yield ranks
@@ -49,16 +45,21 @@ class _Served(OnDemandMatrix):
         lengths, dtypes = zip(*ranks.exchange((len(own), own.dtype)), strict=True)
         super().__init__((sum(lengths), own.shape[1]), np.result_type(*dtypes), "X")
         self._own, self._ranks, self._first = own, ranks, sum(lengths[: ranks.rank])
-        self._lock, self._is_open = threading.Lock(), True
+        self._lock = threading.Lock()
+        self._refusal: BaseException | None = None
 
     def __getitem__(self, key: Any) -> np.ndarray:
         numbers = np.arange(*key.indices(len(self))) if isinstance(key, slice) else np.asarray(key)
         order = np.argsort(numbers, kind="stable")
         with self._lock:
-            if not self._is_open:
-                raise ValueError("The other ranks have ended.")
-            self._ranks.exchange(wanted := numbers[order])
-            found = np.concatenate(self._answer(wanted), dtype=self.dtype)
+            if self._refusal:
+                raise self._refusal
+            try:
+                self._ranks.exchange(wanted := numbers[order])
+                found = np.concatenate(self._answer(wanted), dtype=self.dtype)
+            except BaseException as error:  # A read ahead would wait for ranks that have left.
+                self._refusal = error
+                raise
         return found[np.argsort(order, kind="stable")]
 
     def _answer(self, numbers: np.ndarray) -> list[np.ndarray]:
@@ -74,7 +75,7 @@ class _Served(OnDemandMatrix):
     def stop_asking(self) -> None:
         """Waits for a reader that is still at work ahead of a pass."""
         with self._lock:
-            self._is_open = False
+            self._refusal = ValueError("The other ranks have ended.")
 
 
 def _joined_arrays(parts: list[Any]) -> Any:
@@ -92,7 +93,6 @@ def _joined_datasets(shares: list[Dataset], X: Any) -> Dataset:
         kept=None if first.kept is None else pa.concat_tables(share.kept for share in shares),
         is_used=_joined_arrays(list(map(used_mask, shares))) if has_dropped else None,
         n_rows=sum(share.n_rows for share in shares),
-        notes=list(dict.fromkeys(note for share in shares for note in share.notes)),
     )
 
 

@@ -2,14 +2,13 @@
 
 import importlib
 import math
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from .datasets import scratch_folder
 from .kmeans import shared_start
 from .mixture import given_start
 
@@ -298,11 +297,11 @@ def _recentring(contender: str, X: Any, training: Any, k: int) -> Callable[[], A
 def _filing(action: str) -> Call:
     def prepare(contender: str, X: Any, training: Any, k: int) -> Callable[[], Any]:
         save, load, kmeans = (_find(OURS, name, None) for name in ("save", "load", "KMeans"))
-        model, folder = kmeans(2, max_iter=1).fit(X), tempfile.TemporaryDirectory()
-        save(model, Path(folder.name, "model.npz"))
+        model, path = kmeans(2, max_iter=1).fit(X), scratch_folder() / "model.npz"
+        save(model, path)
         if action == "save":
-            return lambda: save(model, Path(folder.name, "model.npz"))
-        return lambda: load(Path(folder.name, "model.npz"))
+            return lambda: save(model, path)
+        return lambda: load(path)
 
     return Call(prepare, lambda d, k: 1e7 / d, lambda d, k: 2, has_peer=False)
 

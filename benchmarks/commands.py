@@ -2,10 +2,8 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +12,7 @@ from pyarrow import csv
 from sklearn import metrics
 from sklearn.cluster import KMeans
 
+from .datasets import scratch_folder
 from .kmeans import inertia_in_parts
 
 _SCRIPTS = {
@@ -58,12 +57,12 @@ class Command:
         return [sys.executable, "-m", "fastcluster_nb", *line.split()]
 
     def prepare(self, contender: str, X: np.ndarray) -> Callable[[], Any]:
-        folder = tempfile.TemporaryDirectory()  # It lasts as long as the call that refers to it.
+        folder = scratch_folder()
         table = pa.table({f"x{f}": column.round(6) for f, column in enumerate(X.T)})
-        csv.write_csv(table, Path(folder.name, "X.csv"))
+        csv.write_csv(table, folder / "X.csv")
 
         def run(words: list[str]) -> Any:
-            subprocess.run(words, cwd=folder.name, check=True, capture_output=True)
+            subprocess.run(words, cwd=folder, check=True, capture_output=True)
             return folder
 
         if self.verb != "fit":
@@ -71,7 +70,7 @@ class Command:
         return lambda: run(self._words(contender, self.verb))
 
     def objective(self, X: np.ndarray, result: Any) -> float:
-        return _inertia_of(X, csv.read_csv(Path(result.name, "labels.csv"))[0].to_numpy())
+        return _inertia_of(X, csv.read_csv(result / "labels.csv")[0].to_numpy())
 
 
 @dataclass(frozen=True)

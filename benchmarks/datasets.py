@@ -1,6 +1,9 @@
 """The data of the cases: generated, or read from a folder that the caller names."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +18,13 @@ SCALE_VARIABLE = "FASTCLUSTER_NB_BENCH_SCALE"
 
 def scaled(n_rows: int, least: int) -> int:
     return min(n_rows, max(least, int(n_rows * float(os.environ.get(SCALE_VARIABLE, 1)))))
+
+
+def scratch_folder() -> Path:
+    """It lasts until the process ends."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 class Generated(NamedTuple):

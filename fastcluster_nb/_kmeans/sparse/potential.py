@@ -19,10 +19,11 @@ class SparsePotential:
         n_bytes = 16 * n_trials * (rows.n_rows + rows.n_features)
         require_memory(n_bytes, f"n_local_trials={n_trials}")
         self._weights = rows.masses()
-        self.masses = np.full(rows.n_rows, np.inf)
-        for first in range(0, len(centers), n_trials):
-            least = self._masses_about(centers[first : first + n_trials]).min(axis=0)
-            np.minimum(self.masses, least, out=self.masses)
+        self.masses = self._masses_about(centers[:1])[0]
+        for first in range(1, len(centers), n_trials):
+            # As many at once as when they were trials, so that they round as they did then.
+            some = np.resize(centers[first : first + n_trials], (n_trials, rows.n_features))
+            np.minimum(self.masses, self._masses_about(some).min(axis=0), out=self.masses)
 
     def _masses_about(self, points: np.ndarray) -> np.ndarray:
         sq_dists = np.empty((self._rows.n_rows, len(points)))

@@ -37,6 +37,7 @@ BOUNDS_TESTS = [
     "tests/medoids/test_search.py::test_takes_the_textbook_steps[C-fasterpam-blobs]",
     "tests/fuzzy/test_estimator.py::test_passes_match_the_textbook_at_sizes_around_the_edges[2]",
     "tests/lvq/test_rules.py::test_gmlvq_at_sizes_around_the_edges",
+    "tests/test_promises.py::TestTolerant::test_one_row[MountainClustering]",
     "tests/density/test_peaks.py::test_sizes_around_the_edges[tree-gaussian]",
     "tests/density/test_peaks.py::test_sizes_around_the_edges[tiles-gaussian]",
 ]

@@ -100,6 +100,8 @@ def _lower(
 
 def as_panels(points: np.ndarray) -> np.ndarray:
     """With shape (panels, features, lanes), and zeros after the last."""
+    # The tile reads a panel's first feature, so points that have none get a constant one.
+    points = points if points.shape[1] else np.zeros((len(points), 1))
     n, d = points.shape
     panels, whole = aligned_zeros((-(-n // QUERIES), d, QUERIES), np.float64), n // QUERIES
     panels[:whole] = points[: whole * QUERIES].reshape(whole, QUERIES, d).mT
